@@ -1,0 +1,1 @@
+"""Model spaces, one family a file."""

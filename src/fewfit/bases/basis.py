@@ -1,0 +1,27 @@
+"""What a model space is: a recipe (`Basis`) that becomes functions (`Expansion`) once it meets a pool's columns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fewfit.rows import Array, Inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The functions φ_1..φ_d: `evaluate` maps encoded rows (n, k) to a new design matrix G (n, d).
+
+    They may be linearly dependent. If they are rescaled for stability, `to_user` (d, d) maps their coefficients to
+    those of the terms in `names`, in the user's units.
+    """
+
+    names: tuple[str, ...]
+    evaluate: Callable[[Array], Array]
+    to_user: Array | None = None
+
+
+class Basis(ABC):
+    """A model space. Subclasses are frozen dataclasses, so that they hash, and their repr is their spelling."""
+
+    @abstractmethod
+    def bind(self, inputs: Inputs) -> Expansion: ...

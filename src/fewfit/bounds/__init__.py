@@ -1,0 +1,1 @@
+"""How wrong a fit can be, one kind of bound a file."""

@@ -1,0 +1,34 @@
+"""The record that every bound returns."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["proved", "estimated", "printed"]
+
+
+@dataclass(frozen=True)
+class Bound:
+    """With probability `confidence`, the quantity is at most `upper`. Both figures are in the label's units.
+
+    A "proved" bound is a finite-sample theorem, an "estimated" one has measured coverage, and a "printed" one is the
+    paper's formula, with no guarantee. Where there is no bound, `upper` is infinite and `reason` says why.
+    """
+
+    estimate: float
+    upper: float
+    confidence: float
+    kind: Kind
+    assumptions: tuple[str, ...] = ()
+    reason: str = ""
+    terms: dict[str, float] = field(default_factory=dict)  # the parts of the formula, where it has parts
+
+    @classmethod
+    def absent(cls, reason: str, confidence: float, kind: Kind = "estimated", estimate: float = math.nan) -> "Bound":
+        return cls(estimate, math.inf, confidence, kind, (reason,), reason)
+
+    def __str__(self) -> str:
+        if math.isinf(self.upper):
+            return self.reason
+        about = "" if math.isnan(self.estimate) else f"about {self.estimate:.4g}, "
+        return f"{about}at most {self.upper:.4g} ({100 * self.confidence:g}% confidence, {self.kind})"

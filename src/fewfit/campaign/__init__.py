@@ -1,0 +1,1 @@
+"""The ask-and-tell state, and its store."""

@@ -1,0 +1,42 @@
+"""What fewfit raises. Each message says what is wrong, where, and what to do."""
+
+from collections.abc import Iterable
+
+
+class FewfitError(Exception):
+    """The base of every error that fewfit raises on purpose."""
+
+
+class InputError(FewfitError, ValueError):
+    """A table, label or option cannot be used. Nothing was stored."""
+
+
+class NotEnoughLabels(FewfitError, ValueError):
+    """The labels do not determine the model; `needed` is the fewest further labels that could."""
+
+    def __init__(self, message: str, needed: int = 1) -> None:
+        super().__init__(message)
+        self.needed = needed
+
+
+class StoreError(FewfitError):
+    """A study cannot be read or saved. It is as it was before the call."""
+
+
+class Busy(StoreError):
+    """Another process is writing to the study; try again."""
+
+
+class FewfitWarning(UserWarning):
+    """The call worked, with something that the user should know."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """The first few items, for a message."""
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """'1 label', '1,200 labels'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

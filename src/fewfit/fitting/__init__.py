@@ -1,0 +1,1 @@
+"""Models: how each is fitted, and which rows it wants next."""

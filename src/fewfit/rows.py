@@ -1,0 +1,86 @@
+"""Rows as the mathematics sees them: matrices of numbers, with no file or frame behind them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What the columns of an encoded matrix x are.
+
+    Numbers keep the user's units and dates are days since 1970. A flag is a 0/1 column: a boolean, one level of a
+    category (whose commonest level has no column), or the mark of an empty cell.
+    """
+
+    names: tuple[str, ...]
+    sources: tuple[str, ...]  # the table's column behind each input
+    is_flag: Array
+    centre: Array
+    scale: Array  # a standard deviation, or 1 where there is none
+    low: Array
+    high: Array
+    typical: Array  # the pool's rows, or a uniform sample of a large pool's
+
+    def standardise(self, x: Array) -> Array:
+        return (x - self.centre) / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class PerRow:
+    """A record whose fields are arrays over the same rows."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def join(self, *others: Self) -> Self:
+        parts = (self, *others)
+        return type(self)(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Block(PerRow):
+    """Some rows of a pool. The arrays may be views of the user's data: never write to them."""
+
+    positions: Array
+    x: Array
+    q: Array  # the target weight, of mean 1 over the pool
+    cost: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled(PerRow):
+    """The rows that have a label. Σ weights·g over them is unbiased for the total of g over the pool."""
+
+    positions: Array
+    x: Array
+    q: Array
+    y: Array
+    weights: Array  # at least 1, without q
+    probabilities: Array  # within the row's own round
+    rounds: Array  # from 1; 0 for a row that was measured without being asked
+
+
+class Population(Protocol):
+    """A pool of any size, visited block by block."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def inputs(self) -> Inputs: ...
+
+    def fold(self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0) -> T:
+        """Merge work(block) over all rows, in order. `width` is how many numbers a row expands to in `work`."""
+
+    def sample(self, size: int) -> Block:
+        """Every row if there are at most `size`, else a fixed uniform sample of that many."""
