@@ -1,6 +1,6 @@
 """Rows as the mathematics sees them: matrices of numbers, with no file or frame behind them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Protocol, Self, TypeVar
 
@@ -84,3 +84,14 @@ class Population(Protocol):
 
     def sample(self, size: int) -> Block:
         """Every row if there are at most `size`, else a fixed uniform sample of that many."""
+
+
+def slices(count: int, width: int) -> Iterator[slice]:
+    """Cut `count` rows of `width` numbers into pieces that stay in the processor's cache."""
+    step = max(2**16 // max(width, 1), 256)
+    return (slice(start, start + step) for start in range(0, max(count, 1), step))
+
+
+def sliced(function: Callable[[Array], Array], x: Array, width: int = 0) -> Array:
+    """function(x), a piece at a time, for a function that expands each row to `width` numbers."""
+    return np.concatenate([function(x[rows]) for rows in slices(len(x), max(width, x.shape[1]))])

@@ -6,15 +6,7 @@ from typing import Protocol
 
 from fewfit.bases.space import Space
 from fewfit.rows import Array, Labelled, Population
-
-
-@dataclass(frozen=True, eq=False)
-class Guide:
-    """Which rows a model wants next. Both functions take encoded rows."""
-
-    score: Callable[[Array], Array]  # positive; p is proportional to q·score/√cost
-    coordinates: Callable[[Array], Array]  # the space in which to spread the draw
-    width: int = 0  # how many numbers a row expands to in `score`
+from fewfit.sampling.draw import Guide
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,132 @@
+"""A basis made orthonormal on the pool, so that the paper's assumptions AQ and AS hold exactly for any table."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from fewfit import limits
+from fewfit.bases.basis import Basis, Expansion
+from fewfit.errors import InputError
+from fewfit.rows import Array, Block, Population, sliced, slices
+
+WELL_CONDITIONED = 1e-7  # a unit-diagonal Gram matrix with no smaller eigenvalue keeps about 8 digits under Cholesky
+DEPENDENT = 1e-10  # a term this close, relative to its length, to the span of the earlier ones adds nothing
+
+_known: WeakKeyDictionary[Population, dict[Basis, "Space"]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """z = φ(x)·whitener, with (1/n) Σ q z z' = I over the pool.
+
+    The whitener is triangular, so the first j of z span the first j terms in `kept`; the others depend on these.
+    """
+
+    expansion: Expansion
+    whitener: Array  # (terms, dimension)
+    kept: Array
+    norms: Array  # of every term, in the q-weighted empirical norm
+
+    @staticmethod
+    def of(basis: Basis, pool: Population) -> "Space":
+        """The space of a basis on a pool, computed once."""
+        spaces = _known.setdefault(pool, {})
+        if basis not in spaces:
+            spaces[basis] = _orthonormalise(basis.bind(pool.inputs), pool)
+        return spaces[basis]
+
+    @property
+    def dimension(self) -> int:
+        return len(self.kept)
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        """The terms that are zero on the pool or repeat earlier ones."""
+        return tuple(np.delete(np.array(self.expansion.names, dtype=object), self.kept))
+
+    @property
+    def to_user(self) -> Array:
+        """The matrix from orthonormal coefficients to those of `expansion.names`, in the user's units."""
+        return self.whitener if self.expansion.to_user is None else self.expansion.to_user @ self.whitener
+
+    def __call__(self, x: Array) -> Array:
+        return self.expansion.evaluate(x) @ self.whitener
+
+    def leverage(self, x: Array) -> Array:
+        """l = |z|², whose q-weighted mean over the pool is the dimension."""
+
+        def squared_length(x: Array) -> Array:
+            z = self(x)
+            return np.einsum("ij,ij->i", z, z)
+
+        return sliced(squared_length, x, len(self.whitener))
+
+    def predict(self, theta: Array, x: Array) -> Array:
+        """z·theta, without forming z."""
+        coefficients = self.whitener @ theta
+        return sliced(lambda x: self.expansion.evaluate(x) @ coefficients, x, len(coefficients))
+
+    def terms_along(self, directions: Array) -> list[str]:
+        """The terms that carry the given directions (columns) of z, the heaviest first."""
+        shares = np.abs(self.whitener @ directions) * self.norms[:, None]
+        share = (shares / shares.max(axis=0)).max(axis=1)
+        return [self.expansion.names[term] for term in np.argsort(-share, kind="stable") if share[term] > 0.3]
+
+
+def _orthonormalise(expansion: Expansion, pool: Population) -> Space:
+    """Find R with R'R = G'D_q G / n: by Cholesky where that is accurate, else by a second pass of blocked QR."""
+    terms = len(expansion.names)
+    if terms > limits.DIMENSION:
+        raise InputError(
+            f"The model has {terms:,} terms, and the limit is {limits.DIMENSION:,}. "
+            'Use a smaller model or model="auto", or ignore some columns.'
+        )
+
+    def weighted(block: Block, rows: slice, is_even: bool) -> Array:
+        design = expansion.evaluate(block.x[rows])
+        return design if is_even else design * np.sqrt(block.q[rows, None])
+
+    def gram_of(block: Block) -> Array:
+        is_even = bool((block.q == 1).all())
+        pieces = (weighted(block, rows, is_even) for rows in slices(len(block), terms))
+        return sum((design.T @ design for design in pieces), np.zeros((terms, terms)))
+
+    gram = pool.fold(gram_of, np.add) / pool.size
+    if not np.isfinite(gram).all():
+        raise InputError("The model's functions are not finite on every row of the pool. Check them and their domain.")
+    norms = np.sqrt(np.diag(gram))
+    kept = np.flatnonzero(norms)
+    if not len(kept):
+        raise InputError("Every function of the model is zero on the pool. Check the model's domain.")
+    unit_gram = gram[np.ix_(kept, kept)] / np.outer(norms[kept], norms[kept])
+    if np.linalg.eigvalsh(unit_gram)[0] > WELL_CONDITIONED:
+        factor = np.linalg.cholesky(unit_gram).T
+    else:
+        stacked = pool.fold(lambda block: _triangle(weighted(block, slice(None), False)), _triangle, terms)
+        unit = stacked[:, kept] / (norms[kept] * np.sqrt(pool.size))
+        independent = _independent_columns(unit)
+        kept, factor = kept[independent], _triangle(unit[:, independent])
+    whitener = np.zeros((terms, len(kept)))
+    whitener[kept] = np.linalg.inv(factor) / norms[kept, None]
+    return Space(expansion, whitener, kept, norms)
+
+
+def _triangle(*blocks: Array) -> Array:
+    """The R of the stacked blocks' QR, with a non-negative diagonal so that it does not depend on the blocking."""
+    factor = np.linalg.qr(np.vstack(blocks), mode="r")
+    return factor * np.where(np.diag(factor) < 0, -1, 1)[:, None]
+
+
+def _independent_columns(unit: Array) -> list[int]:
+    """Gram-Schmidt in the given order, so that a copy is dropped and its original kept."""
+    spanned = np.empty((len(unit), len(unit)))
+    kept: list[int] = []
+    for index, column in enumerate(unit.T):
+        earlier = spanned[: len(kept)]
+        for _ in range(2):  # the second sweep removes the first one's rounding
+            column = column - (earlier @ column) @ earlier
+        if (length := np.linalg.norm(column)) > DEPENDENT:
+            spanned[len(kept)] = column / length
+            kept.append(index)
+    return kept

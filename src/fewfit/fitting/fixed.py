@@ -1,0 +1,39 @@
+"""A fixed model: one basis, fitted to stand in for its fit to every label."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fewfit.bases.basis import Basis
+from fewfit.bases.space import Space
+from fewfit.fitting.least_squares import LeastSquares
+from fewfit.fitting.model import Fitted, Projection
+from fewfit.rows import Array, Labelled, Population, sliced
+from fewfit.sampling.draw import Guide
+
+
+@dataclass(frozen=True)
+class Fixed:
+    basis: Basis
+
+    def guide(self, pool: Population, labelled: Labelled) -> Guide:
+        """Score l^0.75, raised where the labels so far leave the model less determined than elsewhere."""
+        space = Space.of(self.basis, pool)
+        if not len(labelled):
+            return Guide(lambda x: space.leverage(x) ** 0.75, space)
+        z = space(labelled.x)
+        information, directions = np.linalg.eigh(z.T @ z)
+        shortfall = directions / np.sqrt(information.clip(0) + 0.1)
+
+        def variance(x: Array) -> Array:
+            return np.square(space(x) @ shortfall).sum(axis=1)
+
+        return Guide(lambda x: sliced(variance, x, len(space.whitener)) ** 0.75, space)
+
+    def fit(self, pool: Population, labelled: Labelled) -> Fitted:
+        space = Space.of(self.basis, pool)
+        squares = LeastSquares.of(space(labelled.x), labelled.q * labelled.weights, space)
+        theta, residuals = squares.solve(labelled.y), squares.left_out_residuals(labelled.y)
+        projection = Projection(space, theta, residuals)
+        return Fitted(partial(space.predict, theta), labelled.y - residuals, repr(self.basis), projection)

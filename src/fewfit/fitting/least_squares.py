@@ -1,0 +1,58 @@
+"""Weighted least squares, the paper's eq. (2)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfit.bases.space import Space
+from fewfit.errors import NotEnoughLabels, counted, listing
+from fewfit.rows import Array
+
+UNSEEN = 1e-8  # a singular value this far below the largest is a direction that the labels do not reach
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquares:
+    """theta = H y, with H = (Z'WZ)⁻¹Z'W for the labelled rows Z and their weights W = diag(q·w)."""
+
+    z: Array
+    solver: Array  # H, (dimension, labels)
+
+    @classmethod
+    def of(cls, z: Array, weights: Array, space: Space | None = None) -> "LeastSquares":
+        """Refuses a sample of too low a rank; given the space, the message names the terms that it misses."""
+        count, dimension = z.shape
+        if count < dimension:
+            needed = dimension - count
+            raise NotEnoughLabels(
+                f"The model has {counted(dimension, 'term')} but there {'is' if count == 1 else 'are'} only "
+                f"{counted(count, 'label')}. It takes at least {counted(needed, 'more label')}, or a smaller model.",
+                needed,
+            )
+        root = np.sqrt(weights)
+        left, singular, right = np.linalg.svd(z * root[:, None], full_matrices=False)
+        unseen = singular <= UNSEEN * singular[0]
+        if needed := int(unseen.sum()):
+            about = f": they say nothing about {listing(space.terms_along(right[unseen].T))}" if space else ""
+            raise NotEnoughLabels(
+                f"The {count:,} labels determine only {dimension - needed} of the model's {dimension} terms{about}. "
+                f"It takes at least {counted(needed, 'more label')}; the next batch favours the rows that are missing.",
+                needed,
+            )
+        return cls(z, (right.T / singular) @ (left.T * root))
+
+    @property
+    def influence(self) -> Array:
+        """h, the diagonal of Z H: how much of its own label each row's fitted value holds."""
+        return np.einsum("ij,ji->i", self.z, self.solver)
+
+    def solve(self, y: Array) -> Array:
+        return self.solver @ y
+
+    def left_out_residuals(self, y: Array) -> Array:
+        """(y − Z H y)/(1 − h). A row that alone determines a term has none, and gets the others' RMS."""
+        slack = 1 - self.influence
+        is_alone = slack < 1e-7
+        residuals = (y - self.z @ self.solve(y)) / np.where(is_alone, 1, slack)
+        residuals[is_alone] = np.std(y) if is_alone.all() else np.sqrt(np.mean(residuals[~is_alone] ** 2))
+        return residuals

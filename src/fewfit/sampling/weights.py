@@ -1,0 +1,39 @@
+"""Unbiased weights over rounds (a batch form of Farquhar, Gal and Rainforth 2021)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfit.rows import Array
+
+
+@dataclass(frozen=True)
+class Round:
+    """The counts of one round."""
+
+    pool_size: int  # rows added later were not in its frame
+    frame: int  # M, the rows that it could have drawn
+    planned: float  # how many it was expected to draw
+    returned: float = 1.0  # the share of its rows that are no longer pending
+    unknown: float = 1.0  # the share of the rows that it passed over and that have not been measured unasked since
+
+
+def weights(history: list[Round], positions: Array, rounds: Array, probabilities: Array) -> Array:
+    """w = a_k/p + Σ_{j>k} a_j for a row drawn in round k (from 1) with probability p, and 1 in round 0.
+
+    Each round alone gives an unbiased total: the rows asked before it, plus its own rows over p. The a_k, which
+    average these totals, are proportional to 1/M_{k+1} − 1/M_k and sum to 1 over the rounds that had the row in
+    their pool. Where some of a round is pending, its returned rows stand in for the rest.
+    """
+    result = np.ones(len(rounds))
+    if not history:
+        return result
+    pool_size, frame, planned, returned, unknown = np.array([list(vars(past).values()) for past in history]).T
+    shares = returned * planned / (frame * np.maximum(frame - planned, 1e-9))
+    asked = rounds > 0
+    k = rounds[asked] - 1
+    remaining = np.cumsum(shares[::-1])[::-1]
+    first = np.searchsorted(pool_size, positions[asked], side="right")
+    own = 1 + (1 / probabilities[asked] - 1) * unknown[k]
+    result[asked] = (shares[k] * own + remaining[k] - shares[k]) / (remaining[first] * returned[k])
+    return result
