@@ -1,0 +1,134 @@
+"""A user's own terms: formulas as text, or Python functions."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewfit.bases.basis import Basis, Expansion
+from fewfit.bases.factors import check_dimension
+from fewfit.errors import InputError, listing
+from fewfit.rows import Array, Inputs
+
+Function = Callable[[Array], Any]
+
+_CARET = r"""("[^"]*"|'[^']*')|\^"""  # a power, unless it is inside a quoted name
+_OPERATORS: dict[type, np.ufunc] = {
+    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power,
+    ast.USub: np.negative, ast.UAdd: np.positive,
+    ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
+}  # fmt: skip
+_CALLS: dict[str, np.ufunc] = {
+    name: getattr(np, name) for name in ("abs", "sqrt", "exp", "log", "log10", "log1p", "sin", "cos", "tan", "tanh")
+} | {"min": np.minimum, "max": np.maximum}
+
+
+@dataclass(frozen=True)
+class Formula(Basis):
+    """Terms written as text, such as Formula(["load", "log(speed)", "load/speed^2", "column('Fly ash') > 0"]).
+
+    They may use + - * / ^, comparisons, pi, and abs, sqrt, exp, log, log10, log1p, sin, cos, tan, tanh, min and max.
+    """
+
+    terms: Sequence[str]
+    intercept: bool = True
+
+    def __post_init__(self) -> None:
+        terms = (self.terms,) if isinstance(self.terms, str) else self.terms
+        if not (isinstance(terms, Sequence) and terms and all(isinstance(term, str) for term in terms)):
+            raise InputError(f"Formula needs a list of terms as text, such as ['x', 'log(x)'], not {self.terms!r}.")
+        if not isinstance(self.intercept, bool):
+            raise InputError(f"Formula needs intercept=True or False, not {self.intercept!r}. Put the terms in a list.")
+        object.__setattr__(self, "terms", tuple(dict.fromkeys(terms)))
+
+    def bind(self, inputs: Inputs) -> Expansion:
+        functions = {term: _read(term, inputs.names) for term in self.terms}
+        return _expansion(self, functions, self.intercept, inputs)
+
+
+@dataclass(frozen=True)
+class Functions(Basis):
+    """Python functions of the encoded rows (n, k), each giving a term (n,) or several (n, m); a dict names them.
+
+    A study on disk cannot hold code, so use `Formula` there.
+    """
+
+    functions: Function | Sequence[Function] | Mapping[str, Function] | tuple[tuple[str, Function], ...]
+    intercept: bool = True
+
+    def __post_init__(self) -> None:
+        given: Any = self.functions
+        given = list(given.items()) if isinstance(given, Mapping) else given if isinstance(given, Sequence) else [given]
+        pairs = tuple(item if isinstance(item, tuple) else (f"f{j}", item) for j, item in enumerate(given, start=1))
+        if not (pairs and all(len(pair) == 2 and callable(pair[1]) for pair in pairs)):
+            raise InputError(f"Functions needs Python functions, not {self.functions!r}. For text, use Formula.")
+        object.__setattr__(self, "functions", pairs)
+
+    def bind(self, inputs: Inputs) -> Expansion:
+        pairs: Any = self.functions
+        return _expansion(self, dict(pairs), self.intercept, inputs)
+
+
+def _expansion(model: Basis, functions: dict[str, Function], intercept: bool, inputs: Inputs) -> Expansion:
+    def columns(name: str, x: Array) -> Array:
+        rows = x.view()
+        rows.flags.writeable = False  # they may be the user's own table
+        with np.errstate(all="ignore"):
+            values = np.asarray(functions[name](rows), dtype=float)
+        if values.ndim not in (1, 2) or len(values) != len(x):
+            raise InputError(f"The term {name} gave shape {values.shape} for {len(x)} rows. Return a value for each row.")
+        values = values[:, None] if values.ndim == 1 else values
+        if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+            where = listing(f"{column}={value:g}" for column, value in zip(inputs.names, x[bad[0]], strict=True))
+            raise InputError(f"The term {name} is not finite at {where}. Change the term, or leave out such rows.")
+        return values
+
+    widths = {name: columns(name, inputs.typical).shape[1] for name in functions}
+    check_dimension(intercept + sum(widths.values()), model)
+    names = [f"{name}[{j}]" if width > 1 else name for name, width in widths.items() for j in range(width)]
+    return Expansion(
+        ("intercept",) * intercept + tuple(names),
+        lambda x: np.hstack([np.ones((len(x), int(intercept))), *(columns(name, x) for name in functions)]),
+    )
+
+
+def _read(term: str, names: tuple[str, ...]) -> Function:
+    """Turn a term's syntax tree into a function of the rows. Nothing in the text is run as Python."""
+
+    def column(name: str) -> Function:
+        if name not in names:
+            raise InputError(f"The term {term!r} names {name!r}, but the columns are {listing(names)}.")
+        return lambda x: x[:, names.index(name)]
+
+    def applied(function: np.ufunc, *nodes: ast.expr) -> Function:
+        arguments = [build(node) for node in nodes]
+        return lambda x: function(*(argument(x) for argument in arguments)).astype(float)
+
+    def build(node: ast.expr) -> Function:
+        match node:
+            case ast.Constant(int() | float() as number):
+                return lambda x: np.full(len(x), float(number))
+            case ast.Name("pi") if "pi" not in names:
+                return build(ast.Constant(np.pi))
+            case ast.Name(name) | ast.Call(ast.Name("column"), [ast.Constant(str() as name)], []):
+                return column(name)
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+                return applied(_OPERATORS[type(op)], operand)
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
+                return applied(_OPERATORS[type(sign)], left, right)
+            case ast.Call(ast.Name(name), arguments, []) if name in _CALLS and len(arguments) == _CALLS[name].nin:
+                return applied(_CALLS[name], *arguments)
+        raise SyntaxError
+
+    if term in names:
+        return column(term)
+    try:
+        return build(ast.parse(re.sub(_CARET, lambda found: found[1] or "**", term.strip()), mode="eval").body)
+    except (SyntaxError, RecursionError, MemoryError):
+        raise InputError(
+            f"Cannot read the term {term!r}. Use numbers, columns, column('a name with spaces'), + - * / ^ < > "
+            f"and {', '.join(_CALLS)}."
+        ) from None
