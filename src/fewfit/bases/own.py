@@ -79,7 +79,9 @@ def _expansion(model: Basis, functions: dict[str, Function], intercept: bool, in
         with np.errstate(all="ignore"):
             values = np.asarray(functions[name](rows), dtype=float)
         if values.ndim not in (1, 2) or len(values) != len(x):
-            raise InputError(f"The term {name} gave shape {values.shape} for {len(x)} rows. Return a value for each row.")
+            raise InputError(
+                f"The term {name} gave shape {values.shape} for {len(x)} rows. Return a value for each row."
+            )
         values = values[:, None] if values.ndim == 1 else values
         if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=1))):
             where = listing(f"{column}={value:g}" for column, value in zip(inputs.names, x[bad[0]], strict=True))

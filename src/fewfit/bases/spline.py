@@ -15,7 +15,7 @@ from fewfit.rows import Array
 class Spline(Curve):
     """Natural cubic splines: knots at the column's ends and quantiles, and straight lines beyond the ends.
 
-    A column with few distinct values gets fewer knots. A coefficient is the curve's rise from the first knot to its own.
+    A column with few distinct values gets fewer knots. A coefficient is the rise from the first knot to its own.
     """
 
     knots: int = 5

@@ -27,7 +27,9 @@ class Wavelet(Curve):
 
         _check_level(self)
         if self.name not in [name for family in ("haar", "db", "sym", "coif") for name in pywt.wavelist(family)]:
-            raise InputError(f"{self.name!r} is no orthonormal wavelet. Use 'haar', 'db2', 'sym8', 'coif3' or the like.")
+            raise InputError(
+                f"{self.name!r} is no orthonormal wavelet. Use 'haar', 'db2', 'sym8', 'coif3' or the like."
+            )
 
     @property
     def order(self) -> int:
