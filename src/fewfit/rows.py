@@ -65,7 +65,7 @@ class Labelled(PerRow):
     x: Array
     q: Array
     y: Array
-    weights: Array  # at least 1, without q
+    weights: Array  # positive, without q; below 1 only for a likely row of a later round
     probabilities: Array  # within the row's own round
     rounds: Array  # from 1; 0 for a row that was measured without being asked
 
@@ -82,13 +82,15 @@ class Population(Protocol):
     def fold(self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0) -> T:
         """Merge work(block) over all rows, in order. `width` is how many numbers a row expands to in `work`."""
 
+    def take(self, positions: Array) -> Block: ...
+
     def sample(self, size: int) -> Block:
         """Every row if there are at most `size`, else a fixed uniform sample of that many."""
 
 
 def slices(count: int, width: int) -> Iterator[slice]:
     """Cut `count` rows of `width` numbers into pieces that stay in the processor's cache."""
-    step = max(2**16 // max(width, 1), 256)
+    step = 256 * max(256 // max(width, 1), 1)
     return (slice(start, start + step) for start in range(0, max(count, 1), step))
 
 

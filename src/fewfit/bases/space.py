@@ -1,5 +1,6 @@
 """A basis made orthonormal on the pool, so that the paper's assumptions AQ and AS hold exactly for any table."""
 
+import operator
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -92,7 +93,7 @@ def _orthonormalise(expansion: Expansion, pool: Population) -> Space:
         pieces = (weighted(block, rows, is_even) for rows in slices(len(block), terms))
         return sum((design.T @ design for design in pieces), np.zeros((terms, terms)))
 
-    gram = pool.fold(gram_of, np.add) / pool.size
+    gram = pool.fold(gram_of, operator.add) / pool.size
     if not np.isfinite(gram).all():
         raise InputError("The model's functions are not finite on every row of the pool. Check them and their domain.")
     norms = np.sqrt(np.diag(gram))
@@ -114,7 +115,7 @@ def _orthonormalise(expansion: Expansion, pool: Population) -> Space:
 
 def _triangle(*blocks: Array) -> Array:
     """The R of the stacked blocks' QR, with a non-negative diagonal so that it does not depend on the blocking."""
-    factor = np.linalg.qr(np.vstack(blocks), mode="r")
+    factor = np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
     return factor * np.where(np.diag(factor) < 0, -1, 1)[:, None]
 
 

@@ -1,0 +1,153 @@
+"""From a table's columns to a matrix of numbers, the same way for the pool and for every later table."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fewfit import limits
+from fewfit.errors import FewfitWarning, InputError, listing
+from fewfit.rows import Array, Inputs
+from fewfit.tables.cells import numbers, refuse_extremes
+from fewfit.tables.frames import Table, as_frame, as_text, names_of
+from fewfit.tables.survey import Column
+
+EMPTY = "(empty)"
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """The inputs are the numeric columns, then a flag for each that has empty cells, then the categories' flags."""
+
+    columns: tuple[Column, ...]
+    fill: Array  # the value that stands in for an empty cell of each numeric column
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], sample: Table) -> "Encoding":
+        numeric = cls(tuple(columns), np.empty(0)).numeric
+        values = numbers(sample, [column.name for column in numeric])
+        is_known = ~np.isnan(values)
+        means = np.sum(values, axis=0, where=is_known) / is_known.sum(axis=0).clip(1)
+        means = np.where([column.kind == "boolean" for column in numeric], means.round(), means)
+        encoding = cls(tuple(columns), means.clip([c.low for c in numeric], [c.high for c in numeric]))
+        if not encoding.labels:
+            notes = listing(f"{column.name!r} ({column.note or 'it has one value'})" for column in columns)
+            raise InputError(f"The table has no column to learn from{': ' + notes if notes else ''}.")
+        if len(encoding.labels) > limits.COLUMNS:
+            raise InputError(
+                f"With each category spelled out the table has {len(encoding.labels):,} inputs, and the limit is "
+                f"{limits.COLUMNS:,}. Ignore the columns with the most categories."
+            )
+        return encoding
+
+    @cached_property
+    def numeric(self) -> list[Column]:
+        return [column for column in self.columns if column.kind in ("number", "boolean", "date")]
+
+    @cached_property
+    def gappy(self) -> list[int]:
+        return [index for index, column in enumerate(self.numeric) if column.empty]
+
+    @cached_property
+    def categories(self) -> dict[str, dict[str, int]]:
+        """The rows at each level of each category. The first level is the reference, and has no flag."""
+        return {
+            column.name: column.levels | ({EMPTY: column.empty} if column.empty else {})
+            for column in self.columns
+            if column.kind == "category"
+        }
+
+    @cached_property
+    def labels(self) -> list[tuple[str, str]]:
+        """Each input's name, and the column behind it."""
+        return [
+            *((column.name, column.name) for column in self.numeric),
+            *((f"{column.name}={EMPTY}", column.name) for column in self.numeric if column.empty),
+            *((f"{name}={level}", name) for name, levels in self.categories.items() for level in list(levels)[1:]),
+        ]
+
+    def inputs(self, typical: Array) -> Inputs:
+        """Describe the inputs, given some encoded rows."""
+        flags = len(self.labels) - len(self.numeric)
+        low = np.array([column.low for column in self.numeric] + [0] * flags, dtype=float)
+        high = np.array([column.high for column in self.numeric] + [1] * flags, dtype=float)
+        is_flag = (low == 0) & (high == 1)
+        is_flag[is_flag] = np.isin(typical[:, is_flag], (0, 1)).all(axis=0)
+        centre = typical.mean(axis=0).clip(low, high)
+        deviations = typical - centre
+        scale = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(typical))
+        scale = np.where(scale > 1e-9 * (high - low), scale, high - low)
+        names, sources = zip(*self.labels, strict=True)
+        return Inputs(names, sources, is_flag, centre, np.where(scale > 0, scale, 1), low, high, typical)
+
+    def encode(self, rows: Table) -> Array:
+        """Rows of the pool itself."""
+        return self._complete(rows, numbers(rows, [column.name for column in self.numeric]), self.gappy)
+
+    def encode_new(self, rows: Table, start: int = 0) -> tuple[Array, set[str]]:
+        """Rows of another table, whose columns match by name, with a remark on each value that the pool never had."""
+        rows = self._aligned(rows)
+        names = [column.name for column in self.numeric]
+        values = numbers(rows, names, start)
+        gappy, remarks = [], set()
+        if not np.abs(values).max(initial=0) <= limits.MAGNITUDE:
+            refuse_extremes(values, names, start)
+            gappy = np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
+            remarks = {f"{names[index]} is empty" for index in gappy if index not in self.gappy}
+        for name, levels in self.categories.items():
+            remarks |= {f"{name} is {level!r}" for level in _levels(rows, name).unique() if level not in levels}
+        return self._complete(rows, values, gappy), remarks
+
+    def _aligned(self, rows: Table) -> Table:
+        """A table without the pool's names, such as an array, matches by position."""
+        names = [column.name for column in self.columns]
+        needed = [column.name for column in self.columns if column.kind != "set aside"]
+        given = names_of(rows)
+        has_names = isinstance(rows, pl.DataFrame) and given != _plain_names(len(given))
+        missing = [name for name in needed if name not in set(given)]
+        if has_names and not missing:
+            return rows
+        if not has_names or names == _plain_names(len(names)):
+            if not has_names and given == names:
+                return rows
+            for order in (names, needed):
+                if len(given) == len(order):
+                    frame = as_frame(rows)
+                    return frame.rename(dict(zip(frame.columns, order, strict=True)))
+            raise InputError(f"The table has {len(given)} columns, and the pool has {len(names)}: {listing(names)}.")
+        raise InputError(f"The table lacks the pool's columns {listing(missing)}. It has {listing(given)}.")
+
+    def _complete(self, rows: Table, values: Array, gappy: Sequence[int]) -> Array:
+        if len(self.labels) == len(self.numeric) and not gappy:
+            return values
+        x = np.zeros((len(values), len(self.labels)), order="F")
+        x[:, : len(self.numeric)] = values
+        for index in gappy:
+            x[np.isnan(values[:, index]), index] = self.fill[index]
+        first = len(self.numeric) + len(self.gappy)
+        x[:, len(self.numeric) : first] = np.isnan(values[:, self.gappy])
+        for name, levels in self.categories.items():
+            known = _levels(rows, name).cast(pl.Enum(list(levels)), strict=False)
+            codes = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+            flags, flagged = x[:, first : first + len(levels) - 1], np.flatnonzero(codes > 0)
+            flags[flagged, codes[flagged] - 1] = 1
+            flags[codes < 0] = np.array(list(levels.values()))[1:] / sum(levels.values())
+            first += len(levels) - 1
+        return x
+
+
+def warn_of(remarks: set[str]) -> None:
+    if remarks:
+        message = f"The pool has no row where {listing(sorted(remarks))}. Such cells count as the pool's average."
+        warnings.warn(message, FewfitWarning, stacklevel=4)
+
+
+def _levels(rows: Table, name: str) -> pl.Series:
+    return as_text(as_frame(rows)[name]).replace("", None).fill_null(EMPTY)
+
+
+def _plain_names(count: int) -> list[str]:
+    return names_of(np.empty((0, count)))

@@ -1,0 +1,183 @@
+"""The pool: a user's table, seen by the mathematics as blocks of numbers."""
+
+import difflib
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fewfit import limits
+from fewfit.errors import InputError, listing
+from fewfit.rows import Array, Block, Inputs, T
+from fewfit.tables.cells import as_numbers
+from fewfit.tables.encoding import Encoding, warn_of
+from fewfit.tables.frames import Table
+from fewfit.tables.ids import Ids
+from fewfit.tables.sources import BLOCK_CELLS, Source, source_of
+from fewfit.tables.survey import Column, survey
+
+TYPICAL_ROWS = 4_096  # the sample that sets centres, scales and knots
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not plain features, by name."""
+
+    id: str | None = None
+    label: str | None = None  # need not be in the table
+    target_weight: str | None = None
+    cost: str | None = None
+    ignore: Sequence[str] = ()
+    categories: Sequence[str] = ()
+
+
+class Pool:
+    """A `Population`. `extras` holds the ids, target weights or costs that are not columns of the table."""
+
+    def __init__(self, table: Any, roles: Roles | None = None, extras: dict[str, pl.Series] | None = None) -> None:
+        self.source: Source = source_of(table)
+        self.roles, self.extras, self.size = roles or Roles(), extras or {}, self.source.size
+        names = self.source.names
+        if not self.size:
+            raise InputError("The pool has no rows.")
+        if len(names) > limits.COLUMNS:
+            raise InputError(f"The table has {len(names):,} columns, and the limit is {limits.COLUMNS:,}. Drop some.")
+        special = [self.roles.id, self.roles.target_weight, self.roles.cost, *self.roles.ignore]
+        for name in (*special, *self.roles.categories):
+            if name is not None and name not in names:
+                nearest = difflib.get_close_matches(str(name), names, 1)
+                hint = f"Did you mean {nearest[0]!r}?" if nearest else f"It has {listing(names)}."
+                raise InputError(f"The table has no column named {name!r}. {hint}")
+        self.features = [name for name in names if name not in {*special, self.roles.label}]
+        self._samples: dict[int, Block] = {}
+
+    @cached_property
+    def ids(self) -> Ids:
+        return Ids(self.size, self._column("id"))
+
+    @cached_property
+    def q(self) -> Array:
+        """The target weight, scaled to mean 1."""
+        q = self._amounts("target_weight")
+        if q is not None and not q.any():
+            raise InputError("The target weight is zero on every row. Give the rows that matter a positive weight.")
+        return np.broadcast_to(1.0, self.size) if q is None else q / q.mean()
+
+    @cached_property
+    def cost(self) -> Array:
+        cost = self._amounts("cost")
+        return np.broadcast_to(1.0, self.size) if cost is None else cost
+
+    @property
+    def has_costs(self) -> bool:
+        return self.roles.cost is not None or "cost" in self.extras
+
+    @property
+    def encoding(self) -> Encoding:
+        return self._surveyed[0]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.encoding.columns
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return self.encoding.inputs(self._surveyed[1].x)
+
+    def check(self) -> None:
+        """Read everything once, so that a fault in the table shows now and not in a later round."""
+        self.ids.check()
+        _ = self.q, self.cost, self.encoding
+
+    def fold(self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0) -> T:
+        encoding, width = self.encoding, max(width, len(self.encoding.labels))
+        if self._whole is not None and self.size <= self.source.block_rows(width):
+            return work(self._whole)
+        q, cost = _compact(self.q), _compact(self.cost)
+
+        def on_rows(start: int, rows: Table) -> T:
+            end = start + rows.shape[0]
+            part = lambda values: np.broadcast_to(values[start:end] if values.ndim else values, end - start)
+            return work(Block(np.arange(start, end), encoding.encode(rows), part(q), part(cost)))
+
+        return self.source.fold(on_rows, merge, width)
+
+    def take(self, positions: Array) -> Block:
+        if self._whole is not None:
+            return self._whole[positions]
+        return self._block(positions, self.encoding, self.source.take(positions))
+
+    def sample(self, size: int) -> Block:
+        if size >= self.size and self._whole is not None:
+            return self._whole
+        size, typical = min(size, self.size), self._surveyed[1]
+        if size <= len(typical):
+            return typical[_sample(len(typical), size)]
+        if size not in self._samples:
+            self._samples = {size: self.take(_sample(self.size, size))}
+        return self._samples[size]
+
+    def map(self, function: Callable[[Array], T], table: Any = None) -> Iterator[tuple[int, Table, T]]:
+        """(start, rows, function(x)) for each block of another table, or of the pool."""
+        encoding, remarks = self.encoding, set()
+        if isinstance(table, np.ndarray | list) and np.ndim(table) == 1 and len(table) == len(self.features) > 1:
+            table = table if isinstance(table[0], dict) else [table]  # one row
+
+        def on_rows(start: int, rows: Table) -> tuple[int, Table, T]:
+            x, novel = (encoding.encode(rows), set()) if table is None else encoding.encode_new(rows, start)
+            remarks.update(novel)
+            return start, rows, function(x)
+
+        yield from (self.source if table is None else source_of(table)).map(on_rows, len(encoding.labels))
+        warn_of(remarks)
+
+    def apply(self, function: Callable[[Array], Array], table: Any = None) -> Array:
+        """function(x) over the rows of another table, or of the pool, a block at a time."""
+        return np.concatenate([result for _, _, result in self.map(function, table)])
+
+    @cached_property
+    def _surveyed(self) -> tuple[Encoding, Block]:
+        positions = _sample(self.size, min(TYPICAL_ROWS, 4 * BLOCK_CELLS // max(len(self.features), 1)))
+        columns, rows = survey(self.source, self.features, self.roles.categories, positions)
+        encoding = Encoding.of(columns, rows)
+        return encoding, self._block(positions, encoding, rows)
+
+    @cached_property
+    def _whole(self) -> Block | None:
+        """A small pool is encoded once and kept."""
+        if self.size > self.source.block_rows(len(self.encoding.labels)):
+            return None
+        rows = self.source.fold(lambda _, rows: rows, operator.add)
+        return self._block(np.arange(self.size), self.encoding, rows)
+
+    def _block(self, positions: Array, encoding: Encoding, rows: Table) -> Block:
+        return Block(positions, np.array(encoding.encode(rows), order="C"), self.q[positions], self.cost[positions])
+
+    def _column(self, role: str) -> pl.Series | None:
+        name = getattr(self.roles, role)
+        return self.extras.get(role) if name is None else self.source.column(name)
+
+    def _amounts(self, role: str) -> Array | None:
+        if (column := self._column(role)) is None:
+            return None
+        what, values = role.replace("_", " "), as_numbers(column).astype(float)
+        if len(values) != self.size:
+            raise InputError(f"There are {len(values):,} {what}s for {self.size:,} rows. Give one for each row.")
+        if len(bad := np.flatnonzero(~((values >= 0) & (values <= limits.MAGNITUDE)))):
+            faults = (f"{id!r} has {values[row]}" for id, row in zip(self.ids.at(bad).tolist(), bad, strict=True))
+            raise InputError(f"Each row needs a {what} of 0 or more, but the id {listing(faults, 5)}.")
+        return values
+
+
+def _sample(count: int, size: int) -> Array:
+    """Sorted positions that depend on the two numbers alone."""
+    return np.arange(count) if size >= count else np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+
+
+def _compact(values: Array) -> Array:
+    """A constant as one number, so that it travels to other machines as one."""
+    return values if values.strides[0] else np.asarray(values[0])

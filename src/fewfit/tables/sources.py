@@ -1,0 +1,162 @@
+"""Where a table's rows are: in memory or on disk. Either way they are visited in blocks, on every core."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fewfit.errors import InputError
+from fewfit.rows import Array, T
+from fewfit.tables.frames import Table, as_frame, as_table, comes_from, names_of, stack
+from fewfit.tables.progress import tracked
+
+BLOCK_CELLS = 2**20
+
+Work = Callable[[int, Table], T]  # of a block's first position and its rows
+
+
+class Source(ABC):
+    """A table that is read a block at a time."""
+
+    size: int
+    empty: Table  # the columns, with no rows
+    files: tuple[Path, ...] = ()  # what it is read from, where that is known
+
+    @abstractmethod
+    def blocks(self, rows: int) -> Iterator[Table]:
+        """Every row, in order, in blocks of about `rows`."""
+
+    @property
+    def names(self) -> list[str]:
+        return names_of(self.empty)
+
+    def block_rows(self, width: int) -> int:
+        return max(BLOCK_CELLS // max(width, self.empty.shape[1], 1), 1024)
+
+    def map(self, work: Work[T], width: int = 0) -> Iterator[T]:
+        """work(start, rows) for each block, in order. `width` is how many numbers a row expands to."""
+        rows = self.block_rows(width)
+        if self.size <= rows:
+            return iter([work(0, stack([*self.blocks(rows)] or [self.empty]))])
+        return tracked(_in_threads(work, self.blocks(rows)), self.size)
+
+    def fold(self, work: Work[T], merge: Callable[[T, T], T], width: int = 0) -> T:
+        return reduce(merge, self.map(work, width))
+
+    def take(self, positions: Array) -> Table:
+        """The rows at these positions, in the given order."""
+        wanted, order = np.unique(positions, return_inverse=True)
+        return stack(self.fold(lambda start, rows: [pick(wanted, start, rows)], operator.add))[order]
+
+    def column(self, name: str) -> pl.Series:
+        return pl.concat(self.map(lambda _, rows: as_frame(rows)[name]))
+
+
+class InMemory(Source):
+    """A frame, an array (memory-mapped too) or a sparse matrix."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.size, self.empty = table, table.shape[0], table[:0]
+
+    def blocks(self, rows: int) -> Iterator[Table]:
+        return (self.table[start : start + rows] for start in range(0, self.size, rows))
+
+    def take(self, positions: Array) -> Table:
+        return self.table[positions]
+
+    def column(self, name: str) -> pl.Series:
+        return self.table[name] if isinstance(self.table, pl.DataFrame) else super().column(name)
+
+
+class Scan(Source):
+    """A polars lazy frame, which must give the same rows in the same order each time it runs."""
+
+    def __init__(self, frame: pl.LazyFrame) -> None:
+        self.frame = frame
+        with _readable():
+            self.empty = pl.DataFrame(schema=frame.collect_schema())
+            self.size = frame.select(pl.len()).collect().item()
+
+    def blocks(self, rows: int) -> Iterator[Table]:
+        with _readable():
+            yield from self.frame.collect_batches(chunk_size=rows)
+
+    def column(self, name: str) -> pl.Series:
+        with _readable():
+            return self.frame.select(name).collect().to_series()
+
+
+def source_of(data: Any) -> Source:
+    """Any table that fewfit accepts; a path is read where it lies."""
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, str | Path):
+        return _on_disk(Path(data).resolve())
+    if isinstance(data, pl.LazyFrame):
+        return Scan(data)
+    if comes_from(data, "dask"):
+        from fewfit.tables.cluster import OnCluster
+
+        return OnCluster(data)
+    return InMemory(as_table(data))
+
+
+def pick(positions: Array, start: int, rows: Table) -> Table:
+    """Those of the sorted positions that fall in a block."""
+    first, last = np.searchsorted(positions, [start, start + rows.shape[0]])
+    return rows[positions[first:last] - start]
+
+
+def _on_disk(path: Path) -> Source:
+    files = tuple(sorted(path.rglob("*.parquet"))) if path.is_dir() else (path,)
+    if not files or not files[0].is_file():
+        raise InputError(f"There is no table at {path}. Give a Parquet file or a folder of them, a CSV or a .npy file.")
+    source: Source
+    match files[0].suffix.lower():
+        case ".npy":
+            source = InMemory(as_table(np.load(path, mmap_mode="r")))
+        case ".parquet" | ".pq":
+            source = Scan(pl.scan_parquet(path if path.is_dir() else files[0], glob=False))
+        case _:
+            source = Scan(pl.scan_csv(path, glob=False, infer_schema_length=None, try_parse_dates=True))
+    source.files = files
+    return source
+
+
+@contextmanager
+def _readable() -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise InputError(f"The table cannot be read: {str(error).splitlines()[0]}") from error
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _in_threads(work: Work[T], blocks: Iterator[Table]) -> Iterator[tuple[int, T]]:
+    """BLAS lends its threads to whole blocks, so that the arithmetic around its calls runs in parallel too."""
+    threads = max((library["num_threads"] for library in _blas().info()), default=1)
+    running: deque[tuple[int, Future[T]]] = deque()
+    start = 0
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as executor:
+        for block in blocks:
+            running.append((block.shape[0], executor.submit(work, start, block)))
+            start += block.shape[0]
+            if len(running) > 2 * threads:
+                rows, future = running.popleft()
+                yield rows, future.result()
+        for rows, future in running:
+            yield rows, future.result()
