@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fewfit.errors import InputError
+
 Kind = Literal["proved", "estimated", "printed"]
 
 
@@ -32,3 +34,10 @@ class Bound:
             return self.reason
         about = "" if math.isnan(self.estimate) else f"about {self.estimate:.4g}, "
         return f"{about}at most {self.upper:.4g} ({100 * self.confidence:g}% confidence, {self.kind})"
+
+
+def failure_rate(confidence: float) -> float:
+    """δ = 1 − confidence."""
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
+    return 1 - confidence

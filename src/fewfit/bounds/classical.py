@@ -1,0 +1,153 @@
+"""Exact bounds for rows that were chosen, not drawn: they trust the model, and check it (docs/proofs.md)."""
+
+import operator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import fdtrc, stdtrit
+
+from fewfit.bounds.bound import Bound
+from fewfit.fitting.least_squares import LeastSquares
+from fewfit.fitting.model import Projection
+from fewfit.rows import Array, Block, Labelled, Population
+
+TRUSTED = ("the model is right", "the noise is independent and Gaussian, and of one size on every row")
+REJECTED = 0.01  # the level of the lack-of-fit test
+EXACT = 1e-9  # residuals this small against the labels are rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Classical:
+    """Ordinary least squares under y = z·θ + σξ. Another fit is covered by adding its distance from this one."""
+
+    projection: Projection
+    labelled: Labelled
+    pool: Population
+
+    @cached_property
+    def squares(self) -> LeastSquares:
+        return LeastSquares.of(self.projection.space(self.labelled.x), np.ones(len(self.labelled)))
+
+    @cached_property
+    def theta(self) -> Array:
+        return self.squares.solve(self.labelled.y)
+
+    @property
+    def residuals(self) -> Array:
+        return self.labelled.y - self.squares.z @ self.theta
+
+    @property
+    def freedom(self) -> int:
+        return len(self.labelled) - len(self.theta)
+
+    @property
+    def sigma(self) -> float:
+        return float(np.linalg.norm(self.residuals) / np.sqrt(self.freedom))
+
+    @cached_property
+    def lack_of_fit(self) -> float:
+        """The p-value of the F test for curvature: powers of the fitted value, and its products with the inputs.
+
+        These depend on the labels only through the fit, which is independent of the residuals, so the test is exact.
+        """
+        fitted = self.labelled.y - self.residuals
+        if self.sigma <= EXACT * np.abs(fitted).max():
+            return 1.0
+        fitted = ((fitted - fitted.mean()) / (fitted.std() or 1))[:, None]
+        x = self.pool.inputs.standardise(self.labelled.x)
+        extra = np.hstack([fitted**2, fitted**3, x[:, ~self.pool.inputs.is_flag] ** 2, fitted * x])
+        extra = extra[:, : self.freedom // 2]
+        new, singular, _ = np.linalg.svd(extra - self.squares.z @ self.squares.solve(extra), full_matrices=False)
+        new = new[:, singular > 1e-8 * np.linalg.norm(extra)]
+        if not (added := new.shape[1]):
+            return 1.0
+        explained = min(np.sum((self.residuals @ new / np.linalg.norm(self.residuals)) ** 2), 1 - 1e-15)
+        return float(fdtrc(added, self.freedom - added, explained / added * (self.freedom - added) / (1 - explained)))
+
+    def gap(self, confidence: float) -> Bound:
+        centre, covariance = self._about_all_label_fit
+        eigenvalues = np.linalg.eigvalsh(covariance).clip(0)
+        offset = float(np.linalg.norm(self.projection.theta - centre))
+        return self._bound(eigenvalues, np.ones(len(eigenvalues)), offset, confidence)
+
+    def error(self, confidence: float) -> Bound:
+        """The unlabelled rows' errors have covariance σ²(I + Z_U (Z'Z)⁻¹ Z_U'), and q is at most its largest value."""
+        n, q = self.pool.size, self.labelled.q
+        count, mass = n - len(q), n - q.sum()
+        heaviest = self.pool.fold(lambda block: block.q.max(), max)
+        unlabelled = self._unlabelled_gram * n / mass
+        root = np.linalg.qr(self.squares.solver.T).R
+        excess = np.linalg.eigvalsh(root @ unlabelled @ root.T)[::-1][:count].clip(0)
+        shift = self.projection.theta - self.theta
+        return self._bound(
+            np.append(excess, 0) + heaviest / mass,
+            np.append(np.ones(len(excess)), count - len(excess)),
+            np.sqrt(max(shift @ unlabelled @ shift, 0)),
+            confidence,
+        )
+
+    def coefficient_half_widths(self, confidence: float) -> Array:
+        centre, covariance = self._about_all_label_fit
+        to_user = self.projection.space.to_user
+        deviations = np.sqrt(((to_user @ covariance) * to_user).sum(axis=1).clip(0))
+        return self._student(confidence) * deviations + np.abs(to_user @ (self.projection.theta - centre))
+
+    def half_widths(self, x: Array, confidence: float) -> Array:
+        """Of the prediction intervals: t·s·√(1 + z'(Z'Z)⁻¹z)."""
+        z = self.projection.space(x)
+        variance = 1 + ((z @ (self.squares.solver @ self.squares.solver.T)) * z).sum(axis=1)
+        return self._student(confidence) * np.sqrt(variance) + np.abs(z @ (self.projection.theta - self.theta))
+
+    @property
+    def _unlabelled_gram(self) -> Array:
+        z = self.squares.z
+        return np.eye(z.shape[1]) - (z.T * self.labelled.q) @ z / self.pool.size
+
+    @cached_property
+    def _about_all_label_fit(self) -> tuple[Array, Array]:
+        """theta* is Gaussian about theta + Σ_S q z r/n, with covariance σ²(G_U (Z'Z)⁻¹ G_U + Σ_U q² z z'/n²)."""
+        n, space = self.pool.size, self.projection.space
+
+        def squared_gram(rows: Block | Labelled) -> Array:
+            weighted = space(rows.x) * rows.q[:, None] / n
+            return weighted.T @ weighted
+
+        carried = self._unlabelled_gram @ self.squares.solver
+        unseen = self.pool.fold(squared_gram, operator.add, len(space.whitener)) - squared_gram(self.labelled)
+        return self.theta + (self.labelled.q * self.residuals) @ self.squares.z / n, carried @ carried.T + unseen
+
+    def _student(self, confidence: float) -> float:
+        return self.sigma * stdtrit(self.freedom, (1 + confidence) / 2)
+
+    def _bound(self, eigenvalues: Array, counts: Array, offset: float, confidence: float) -> Bound:
+        estimate = np.hypot(offset, self.sigma * np.sqrt(eigenvalues @ counts))
+        upper = offset + self.sigma * np.sqrt(ratio_quantile(eigenvalues, counts, self.freedom, confidence))
+        terms = {"sigma": self.sigma, "lack_of_fit": self.lack_of_fit}
+        return Bound(float(estimate), float(upper), confidence, "proved", TRUSTED, terms=terms)
+
+
+def ratio_quantile(eigenvalues: Array, counts: Array, freedom: int, confidence: float) -> float:
+    """The quantile t of Σ λ_j χ²(counts_j) / (χ²(ν)/ν), by inverting the characteristic function φ.
+
+    With λ = −t/ν for the denominator, P(Σ λχ² ≤ 0) = 1/2 − (1/π) ∫ Im φ(u) d log u, and φ = Π (1 − iλu)^(−counts/2).
+    """
+    from scipy.optimize import brentq
+
+    mean = eigenvalues @ counts
+    if mean <= 0:
+        return 0.0
+    step = 0.01
+    u = np.exp(np.arange(-25, 15, step))
+    numerator = np.log(1 - 1j * np.outer(u, eigenvalues / mean)) @ counts
+
+    def surplus(log_t: float) -> float:
+        phi = np.exp(-(numerator + freedom * np.log(1 + 1j * u * np.exp(log_t) / freedom)) / 2)
+        return 0.5 - phi.imag.sum() * step / np.pi - confidence
+
+    low, high, stride = 0.0, 0.0, np.sqrt(eigenvalues**2 @ counts / mean**2 + 1 / freedom)
+    while surplus(high) < 0:  # far from the mean the integrand turns too fast for the grid, so walk out from it
+        high += stride
+    while surplus(low) > 0:
+        low -= stride
+    return float(mean * np.exp(brentq(surplus, low, high)))
