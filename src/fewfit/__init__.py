@@ -1,1 +1,41 @@
-"""Active learning for regression."""
+"""Active learning for regression: which rows to measure, the model, and how wrong it can be.
+
+Names load on first use, so that the command line starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fewfit import bases as bases
+    from fewfit.bounds.bound import Bound as Bound
+    from fewfit.campaign.batch import Batch as Batch
+    from fewfit.campaign.campaign import Campaign as Campaign
+    from fewfit.campaign.campaign import select as select
+    from fewfit.campaign.fit import Fit as Fit
+
+from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
+
+__version__ = "0.1.0"
+
+_PACKAGES = ("bases", "limits", "theory")
+_HOMES = {
+    "Batch": "campaign.batch",
+    "Bound": "bounds.bound",
+    "Campaign": "campaign.campaign",
+    "Fit": "campaign.fit",
+    "select": "campaign.campaign",
+}
+__all__ = ["Busy", "FewfitError", "FewfitWarning", "InputError", "NotEnoughLabels", "StoreError", *_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return importlib.import_module(f"fewfit.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"fewfit.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fewfit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

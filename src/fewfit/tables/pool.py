@@ -15,7 +15,7 @@ from fewfit.errors import InputError, listing
 from fewfit.rows import Array, Block, Inputs, T
 from fewfit.tables.cells import as_numbers
 from fewfit.tables.encoding import Encoding, warn_of
-from fewfit.tables.frames import Table
+from fewfit.tables.frames import Table, as_frame, comes_from
 from fewfit.tables.ids import Ids
 from fewfit.tables.sources import BLOCK_CELLS, Source, source_of
 from fewfit.tables.survey import Column, survey
@@ -38,8 +38,15 @@ class Roles:
 class Pool:
     """A `Population`. `extras` holds the ids, target weights or costs that are not columns of the table."""
 
-    def __init__(self, table: Any, roles: Roles | None = None, extras: dict[str, pl.Series] | None = None) -> None:
+    def __init__(
+        self,
+        table: Any,
+        roles: Roles | None = None,
+        extras: dict[str, pl.Series] | None = None,
+        is_pandas: bool = False,
+    ) -> None:
         self.source: Source = source_of(table)
+        self.is_pandas = is_pandas or comes_from(table, "pandas")
         self.roles, self.extras, self.size = roles or Roles(), extras or {}, self.source.size
         names = self.source.names
         if not self.size:
@@ -120,6 +127,38 @@ class Pool:
         if size not in self._samples:
             self._samples = {size: self.take(_sample(self.size, size))}
         return self._samples[size]
+
+    def head(self, size: int) -> "Pool":
+        extras = {role: column[:size] for role, column in self.extras.items()}
+        return Pool(self.source.take(np.arange(size)), self.roles, extras, self.is_pandas)
+
+    def rows(self, positions: Array) -> Any:
+        return self.native(self.source.take(positions), positions)
+
+    def native(self, rows: Table, positions: Array) -> Any:
+        """Rows in the form that the user gave the pool in."""
+        if not self.is_pandas:
+            return rows
+        import pandas
+
+        index = self.ids.at(positions) if self.roles.id is None else positions
+        return pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in rows}, index=index)
+
+    def frame(self, positions: Array) -> pl.DataFrame:
+        """The id of each row, then its other columns but the label."""
+        rows = as_frame(self.source.take(positions)).drop(self.id_name, self.roles.label or self.id_name, strict=False)
+        return rows.insert_column(0, self.id_column(positions))
+
+    @property
+    def id_name(self) -> str:
+        name = self.roles.id or (self.extras["id"].name if "id" in self.extras else "id")
+        while self.roles.id is None and name.casefold() in map(str.casefold, self.source.names):
+            name = f"row_{name}"
+        return name
+
+    def id_column(self, positions: Array) -> pl.Series:
+        column = pl.Series(positions) if self.ids.column is None else self.ids.column.gather(positions)
+        return column.alias(self.id_name)
 
     def map(self, function: Callable[[Array], T], table: Any = None) -> Iterator[tuple[int, Table, T]]:
         """(start, rows, function(x)) for each block of another table, or of the pool."""

@@ -1,5 +1,6 @@
 """Where a table's rows are: in memory or on disk. Either way they are visited in blocks, on every core."""
 
+import mmap
 import operator
 from abc import ABC, abstractmethod
 from collections import deque
@@ -28,7 +29,9 @@ class Source(ABC):
 
     size: int
     empty: Table  # the columns, with no rows
-    files: tuple[Path, ...] = ()  # what it is read from, where that is known
+    path: Path | None = None  # the file or folder that it is read from, where that is known
+    files: tuple[Path, ...] = ()
+    is_resident = False  # whether the rows are in memory, and so fit to be copied
 
     @abstractmethod
     def blocks(self, rows: int) -> Iterator[Table]:
@@ -53,6 +56,8 @@ class Source(ABC):
 
     def take(self, positions: Array) -> Table:
         """The rows at these positions, in the given order."""
+        if not len(positions):
+            return self.empty
         wanted, order = np.unique(positions, return_inverse=True)
         return stack(self.fold(lambda start, rows: [pick(wanted, start, rows)], operator.add))[order]
 
@@ -62,6 +67,8 @@ class Source(ABC):
 
 class InMemory(Source):
     """A frame, an array (memory-mapped too) or a sparse matrix."""
+
+    is_resident = True
 
     def __init__(self, table: Table) -> None:
         self.table, self.size, self.empty = table, table.shape[0], table[:0]
@@ -100,6 +107,8 @@ def source_of(data: Any) -> Source:
         return data
     if isinstance(data, str | Path):
         return _on_disk(Path(data).resolve())
+    if isinstance(data, np.memmap):
+        return _mapped(data)
     if isinstance(data, pl.LazyFrame):
         return Scan(data)
     if comes_from(data, "dask"):
@@ -115,6 +124,15 @@ def pick(positions: Array, start: int, rows: Table) -> Table:
     return rows[positions[first:last] - start]
 
 
+def _mapped(array: np.memmap) -> Source:
+    """A whole .npy file can be found again by its path; any other mapping must be handed over again."""
+    if isinstance(array.base, mmap.mmap) and str(array.filename).endswith(".npy") and array.mode != "c":
+        return _on_disk(Path(str(array.filename)))
+    source = InMemory(as_table(array))
+    source.is_resident = False
+    return source
+
+
 def _on_disk(path: Path) -> Source:
     files = tuple(sorted(path.rglob("*.parquet"))) if path.is_dir() else (path,)
     if not files or not files[0].is_file():
@@ -127,7 +145,7 @@ def _on_disk(path: Path) -> Source:
             source = Scan(pl.scan_parquet(path if path.is_dir() else files[0], glob=False))
         case _:
             source = Scan(pl.scan_csv(path, glob=False, infer_schema_length=None, try_parse_dates=True))
-    source.files = files
+    source.path, source.files, source.is_resident = path, files, False
     return source
 
 
