@@ -19,7 +19,7 @@ ROUNDING = 1e-24  # risks below this share of the labels' mean square are ties, 
 
 @dataclass(frozen=True, eq=False)
 class Risks:
-    """The calibrated criterion of several models. The last axis runs over them; it is infinite where they cannot vie."""
+    """The calibrated criterion of several models, along the last axis. It is infinite for one that cannot vie."""
 
     criterion: Array
     without: Array  # the criterion had each row been left out: (rows, models)
