@@ -23,7 +23,7 @@ def shelve(store: Store, pool: Pool) -> None:
     source = pool.source
     record: dict[str, Any] = {"roles": asdict(pool.roles), "pandas": pool.is_pandas, "extras": list(pool.extras)}
     if store.folder is not None:
-        if source.is_resident:
+        if isinstance(source, InMemory) and source.is_resident:
             store.write("pool", map(_to_bytes, source.blocks(8 * source.block_rows(0))))
         else:
             record["checksum"] = checksum(source)

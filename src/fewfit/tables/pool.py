@@ -165,13 +165,15 @@ class Pool:
         encoding, remarks = self.encoding, set()
         if isinstance(table, np.ndarray | list) and np.ndim(table) == 1 and len(table) == len(self.features) > 1:
             table = table if isinstance(table[0], dict) else [table]  # one row
+        source, is_own = (self.source, True) if table is None else (source_of(table), False)
 
-        def on_rows(start: int, rows: Table) -> tuple[int, Table, T]:
-            x, novel = (encoding.encode(rows), set()) if table is None else encoding.encode_new(rows, start)
-            remarks.update(novel)
-            return start, rows, function(x)
+        def on_rows(start: int, rows: Table) -> tuple[int, Table, T, set[str]]:
+            x, novel = (encoding.encode(rows), set()) if is_own else encoding.encode_new(rows, start)
+            return start, rows, function(x), novel
 
-        yield from (self.source if table is None else source_of(table)).map(on_rows, len(encoding.labels))
+        for start, rows, result, novel in source.map(on_rows, len(encoding.labels)):
+            remarks |= novel
+            yield start, rows, result
         warn_of(remarks)
 
     def apply(self, function: Callable[[Array], Array], table: Any = None) -> Array:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, reduce
 from pathlib import Path
 from typing import Any
@@ -34,8 +35,8 @@ class Source(ABC):
     is_resident = False  # whether the rows are in memory, and so fit to be copied
 
     @abstractmethod
-    def blocks(self, rows: int) -> Iterator[Table]:
-        """Every row, in order, in blocks of about `rows`."""
+    def map(self, work: Work[T], width: int = 0) -> Iterator[T]:
+        """work(start, rows) for each block, in order. `width` is how many numbers a row expands to."""
 
     @property
     def names(self) -> list[str]:
@@ -43,13 +44,6 @@ class Source(ABC):
 
     def block_rows(self, width: int) -> int:
         return max(BLOCK_CELLS // max(width, self.empty.shape[1], 1), 1024)
-
-    def map(self, work: Work[T], width: int = 0) -> Iterator[T]:
-        """work(start, rows) for each block, in order. `width` is how many numbers a row expands to."""
-        rows = self.block_rows(width)
-        if self.size <= rows:
-            return iter([work(0, stack([*self.blocks(rows)] or [self.empty]))])
-        return tracked(_in_threads(work, self.blocks(rows)), self.size)
 
     def fold(self, work: Work[T], merge: Callable[[T, T], T], width: int = 0) -> T:
         return reduce(merge, self.map(work, width))
@@ -65,7 +59,21 @@ class Source(ABC):
         return pl.concat(self.map(lambda _, rows: as_frame(rows)[name]))
 
 
-class InMemory(Source):
+class Local(Source):
+    """A table that this machine reads."""
+
+    @abstractmethod
+    def blocks(self, rows: int) -> Iterator[Table]:
+        """Every row, in order, in blocks of about `rows`."""
+
+    def map(self, work: Work[T], width: int = 0) -> Iterator[T]:
+        rows = self.block_rows(width)
+        if self.size <= rows:
+            return iter([work(0, stack([*self.blocks(rows)] or [self.empty]))])
+        return tracked(_in_threads(work, self.blocks(rows)), self.size)
+
+
+class InMemory(Local):
     """A frame, an array (memory-mapped too) or a sparse matrix."""
 
     is_resident = True
@@ -83,7 +91,7 @@ class InMemory(Source):
         return self.table[name] if isinstance(self.table, pl.DataFrame) else super().column(name)
 
 
-class Scan(Source):
+class Scan(Local):
     """A polars lazy frame, which must give the same rows in the same order each time it runs."""
 
     def __init__(self, frame: pl.LazyFrame) -> None:
@@ -101,6 +109,9 @@ class Scan(Source):
             return self.frame.select(name).collect().to_series()
 
 
+relocate: ContextVar[Callable[[Source], Source] | None] = ContextVar("relocate", default=None)  # to a cluster
+
+
 def source_of(data: Any) -> Source:
     """Any table that fewfit accepts; a path is read where it lies."""
     if isinstance(data, Source):
@@ -114,7 +125,7 @@ def source_of(data: Any) -> Source:
     if comes_from(data, "dask"):
         from fewfit.tables.cluster import OnCluster
 
-        return OnCluster(data)
+        return OnCluster.of(data)
     return InMemory(as_table(data))
 
 
@@ -145,6 +156,9 @@ def _on_disk(path: Path) -> Source:
             source = Scan(pl.scan_parquet(path if path.is_dir() else files[0], glob=False))
         case _:
             source = Scan(pl.scan_csv(path, glob=False, infer_schema_length=None, try_parse_dates=True))
+    if move := relocate.get():
+        source.path = path
+        source = move(source)
     source.path, source.files, source.is_resident = path, files, False
     return source
 
