@@ -1,0 +1,71 @@
+"""The list of commands, and what becomes of their errors and warnings."""
+
+import io
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+import fewfit
+from fewfit.cli.groups import flattened
+from fewfit.cli.render import say, show
+from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
+
+COMMANDS: list[Callable[..., None]] = []
+
+EXIT_CODES = {InputError: 2, NotEnoughLabels: 3, Busy: 5, StoreError: 4, FewfitError: 1}  # the first that fits
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        show(f"fewfit {fewfit.__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Which rows of a table to measure, a model of the rest, and how wrong it can be.
+
+    \b
+    fewfit init study pool.csv --label yield    start a study
+    fewfit ask study -n 40 -o sheet.xlsx        get rows to measure
+    fewfit tell study sheet.xlsx                hand the sheet back, filled in
+    fewfit status study                         see how good the model is
+    fewfit predict study -o predictions.csv     predict every row
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its code."""
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for command in COMMANDS:
+        app.command()(flattened(command))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    said = set()
+
+    def note(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"Note: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", FewfitWarning)
+        warnings.showwarning = note
+        try:
+            app(arguments, prog_name="fewfit")
+        except FewfitError as error:
+            say(f"Error: {error}")
+            sys.exit(next(code for kind, code in EXIT_CODES.items() if isinstance(error, kind)))

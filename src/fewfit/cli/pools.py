@@ -1,0 +1,114 @@
+"""From a path and the user's options to the table and arguments that the library takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fewfit.cli.options import ColumnRoles
+from fewfit.errors import InputError
+from fewfit.files.reading import Reading, note
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fewfit.files.columns import Kind
+    from fewfit.tables.pool import Pool
+
+IN_PLACE_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class PoolFile:
+    table: "pl.DataFrame | Path"
+    options: dict[str, Any]  # of Campaign: id, label, ignore, categories, cost and target_weight
+    numbering: list[str]  # the columns that were ignored because they only number the rows
+
+
+def read_pool(
+    path: Path, roles: ColumnRoles, reading: Reading, label: str | None, label_needed: bool = False
+) -> PoolFile:
+    import polars as pl
+
+    from fewfit.files.grid import match
+    from fewfit.files.identifiers import numbering_columns
+    from fewfit.files.table import read_table
+    from fewfit.tables.frames import as_frame
+    from fewfit.tables.sources import source_of
+
+    if roles.target_table and roles.target_weight:
+        raise InputError("Give --target-weight or --target-table, not both.")
+    kinds = _kinds_given(roles, label)
+    table: pl.DataFrame | Path
+    if stays_on_disk(path, reading, roles.in_place or roles.on_cluster):
+        table, head = path, as_frame(next(source_of(path).blocks(10_000), pl.DataFrame()))
+    else:
+        guessed = [] if roles.id or "id" in kinds else ["id"]
+        optional = [*guessed, *([] if label_needed or not label else [label])]
+        head = read_table(path, reading, dict.fromkeys(guessed, "id") | kinds, optional=optional)
+        settled = [name for name, dtype in head.schema.items() if dtype == pl.String and name not in {*kinds, *guessed}]
+        table = head = head.cast(dict.fromkeys(settled, pl.Categorical))  # or the library would judge them again
+    id, ignore = roles.id, list(roles.ignore or ())
+    if not id and (found := match(["id"], head.columns).get("id")) and found not in kinds:
+        if not head[found].has_nulls() and head[found].is_unique().all():
+            id = found
+        else:
+            ignore.append(found)
+            note(f"{found!r} is not used, and cannot name the rows: it is repeated or empty in some.")
+    numbering = numbering_columns(head.drop(*kinds, *ignore, *filter(None, [id]), strict=False))
+    target: Any = roles.target_weight
+    if roles.target_table:
+        target = read_table(roles.target_table, kinds=_kinds_of(head.schema), optional=head.columns, others="as it is")
+    options = {"id": id, "label": label, "ignore": ignore + numbering, "categories": roles.category or ()}
+    return PoolFile(table, options | {"cost": roles.cost, "target_weight": target}, numbering)
+
+
+def read_like(pool: "Pool", path: Path, reading: Reading, adding: bool = False) -> "pl.DataFrame":
+    """A later table, with its columns found and read as the pool's were."""
+    from fewfit.files.table import read_table
+    from fewfit.tables.frames import as_frame
+
+    roles = pool.roles
+    needed = {column.name: column.kind for column in pool.columns if column.kind != "set aside"}
+    kinds = _kinds_of(as_frame(pool.source.empty).schema if adding else {})
+    kinds |= {name: "text" if kind == "category" else kind for name, kind in needed.items()}
+    kinds |= {pool.id_name: "id"} | ({roles.label: "label"} if adding and roles.label else {})
+    required = {*needed, *((roles.id, roles.cost, roles.target_weight) if adding else ())}
+    return read_table(
+        path, reading, kinds, optional=[name for name in kinds if name not in required], others="as it is"
+    )
+
+
+def stays_on_disk(path: Path, reading: Reading, wanted: bool = False) -> bool:
+    """Folders, arrays and very large files are scanned where they lie, if they need no cleaning."""
+    from fewfit.files.table import is_scannable
+
+    if wanted and not (reading == Reading() and is_scannable(path)):
+        raise InputError(
+            f"{path} cannot stay on disk. That takes Parquet, .npy, or a UTF-8 CSV with commas and a header on line 1."
+        )
+    is_large = path.is_dir() or (path.is_file() and (path.suffix == ".npy" or path.stat().st_size > IN_PLACE_BYTES))
+    return wanted or (is_large and reading == Reading() and is_scannable(path))
+
+
+def _kinds_given(roles: ColumnRoles, label: str | None) -> dict[str, "Kind"]:
+    given: list[tuple[str, Kind, list[Any]]] = [
+        ("--label", "label", [label]),
+        ("--id", "id", [roles.id]),
+        ("--ignore", "as it is", roles.ignore or []),
+        ("--category", "text", roles.category or []),
+        ("--number", "number", [*(roles.number or []), roles.cost, roles.target_weight]),
+    ]
+    kinds: dict[str, Kind] = {}
+    flags: dict[str, str] = {}
+    for flag, kind, names in given:
+        for name in filter(None, names):
+            if flags.setdefault(name, flag) != flag:
+                raise InputError(f"{name!r} is given both as {flags[name]} and as {flag}. A column has one role.")
+            kinds[name] = kind
+    return kinds
+
+
+def _kinds_of(schema: Any) -> dict[str, "Kind"]:
+    from fewfit.files.columns import kind_of
+
+    return {name: kind_of(dtype) for name, dtype in schema.items()}

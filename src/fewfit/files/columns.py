@@ -1,0 +1,163 @@
+"""What a column's cells mean: numbers, dates, true or false, or text. A cell that does not fit its column stops the
+reading; it never turns the column into text."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from fewfit import limits
+from fewfit.errors import InputError, listing
+from fewfit.files.dates import looks_like_dates, read_dates
+from fewfit.files.grid import Grid
+from fewfit.files.numbers import EITHER_WAY, MISSING, MISSING_TEXT, OTHER_MARK, Numbers
+from fewfit.files.reading import Reading, note
+from fewfit.files.writing import GUARDED
+
+Kind = Literal["id", "label", "number", "date", "boolean", "text", "as it is"]
+SAMPLE = 5_000  # cells that decide a column's kind
+
+
+def kind_of(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric():
+        return "number"
+    return "date" if dtype in (pl.Date, pl.Datetime) else "boolean" if dtype == pl.Boolean else "text"
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A grid's columns, read on request. Those in `verbatim` say nothing about how the file writes numbers."""
+
+    grid: Grid
+    reading: Reading
+    verbatim: Collection[str] = ()
+
+    def read(self, name: str, kind: Kind | None = None) -> pl.Series:
+        cells = self.grid.cells[name]
+        if kind in ("id", "text") and kind_of(cells.dtype) != "text":
+            cells = whole(cells).cast(pl.String)
+        if cells.dtype != pl.String:
+            return whole(cells) if self.grid.line_word == "line" and kind != "label" else cells
+        self._refuse(name, cells.str.len_chars() > limits.CELL, f"is past the limit of {limits.CELL:,} characters")
+        if kind in ("id", "as it is"):
+            return cells
+        remedy = f" If the column holds categories, pass --category {name!r}; to leave it out, --ignore." * (not kind)
+        kind = kind or self._kind(name)
+        if kind == "text":
+            return self._text(name)
+        given = self._given(name)
+        if kind == "boolean":
+            values = given.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+        else:
+            values = self._dates(name) if kind == "date" else self.numbers(name, label=kind == "label")
+        what = {"date": "a date", "boolean": "true or false"}.get(kind, "a number")
+        fix = "Correct the cell, or pass --missing WORD if it means that there is no value."
+        self._refuse(name, given.is_not_null() & values.is_null(), f"is not {what}", fix + remedy)
+        return values if kind == "label" else whole(values)
+
+    def numbers(self, name: str, label: bool = False) -> pl.Series:
+        """Null where a cell is not a number. A label of 1,250 is never taken for a thousand without being told."""
+        if self.grid.cells[name].dtype != pl.String:
+            return self.grid.cells[name].cast(pl.Float64, strict=False)
+        numbers = Numbers.of(self._given(name), percent=not label)
+        if self.reading.decimal:
+            return numbers.values(self.reading.decimal)
+        mark, doubtful = numbers.marks[0], numbers.doubtful
+        if len(doubtful):
+            written = "," if "," in numbers.cells[doubtful[0]] else "."
+            shown = self._shown_marks or {self.grid.usual_decimal or ","}
+            if written not in shown and not self._shown_marks or len(shown) > 1:
+                self._refuse_doubtful(name, numbers.cells.str.contains(r"[.,]"))
+            (mark,) = shown
+        if label:
+            self._refuse_doubtful(
+                name,
+                numbers.cells.str.contains(EITHER_WAY) & numbers.cells.str.contains(OTHER_MARK[mark], literal=True),
+            )
+        return numbers.values(mark)
+
+    @cached_property
+    def _shown_marks(self) -> set[str]:
+        """The decimal marks that the file's columns prove."""
+        cells = self.grid.cells.drop(self.verbatim, strict=False).head(SAMPLE)
+        shown = {
+            Numbers.of(self._given(name).head(SAMPLE)).shown_mark for name in cells.select(pl.col(pl.String)).columns
+        }
+        if any(whole(column).dtype.is_float() for column in cells):
+            shown.add(".")
+        return {mark for mark in shown if mark}
+
+    def _given(self, name: str) -> pl.Series:
+        """The cells of a column that is not text, with the marks of a missing value made null."""
+        cells = self.grid.cells[name]
+        missing = cells.str.to_lowercase().is_in([*MISSING, *map(str.lower, self.reading.missing)])
+        return cells.set(missing.fill_null(False), None) if missing.any() else cells
+
+    def _kind(self, name: str) -> Kind:
+        cells = self._given(name).drop_nulls()
+        cells = cells.gather_every(1 + len(cells) // SAMPLE)
+        if cells.is_empty():
+            return "number"
+        if cells.str.contains(r"^\d{3,}$").all() and cells.str.starts_with("0").any():
+            note(f"{name!r} is read as codes, since it has leading zeros. If it is an amount, pass --number {name!r}.")
+            return "text"
+        if cells.cast(pl.Float64, strict=False).null_count() == 0:
+            return "number"
+        if cells.str.to_lowercase().is_in(["true", "false"]).sum() > 0.9 * len(cells):
+            return "boolean"
+        if looks_like_dates(cells):
+            return "date"
+        numbers = Numbers.of(cells)
+        numeric = numbers.values(numbers.marks[0]).is_not_null()
+        mostly = (
+            2 * numeric.sum() >= len(cells) or cells.filter(numeric).n_unique() > 2 * cells.filter(~numeric).n_unique()
+        )
+        return "number" if mostly else "text"
+
+    def _text(self, name: str) -> pl.Series:
+        cells = self.grid.cells[name].replace([*MISSING_TEXT, *self.reading.missing], None)
+        levels = cells.drop_nulls().unique(maintain_order=True)
+        tidy = levels.str.normalize("NFC").str.replace(GUARDED, "$1")
+        if len(levels) <= limits.CATEGORIES:
+            distinct = tidy.unique(maintain_order=True)
+            twins = distinct.filter(
+                distinct.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".").is_duplicated()
+            )
+            if len(twins):
+                note(f"{name!r} has levels that are spelled alike but count as different: {listing(map(repr, twins))}.")
+        return cells if tidy.equals(levels) else cells.replace(levels, tidy)
+
+    def _dates(self, name: str) -> pl.Series:
+        under = read_dates(self._given(name))
+        if self.reading.dates in under:
+            return under[self.reading.dates]
+        first, *_, last = [*under.values()] * 2
+        self._refuse(name, first != last, "could have the day or the month first", "Pass --dates dmy or --dates mdy.")
+        return first
+
+    def _refuse_doubtful(self, name: str, rows: pl.Series) -> None:
+        self._refuse(
+            name, rows, "could hold a decimal mark or a thousands mark", "Pass --decimal ',' or --decimal '.'."
+        )
+
+    def _refuse(self, name: str, rows: pl.Series, fault: str, remedy: str = "") -> None:
+        at = rows.arg_true()
+        if len(at):
+            cell = self.grid.cells[name][at[0]]
+            others = listing(self.grid.lines.gather(at[1:]), 5)
+            raise InputError(
+                f"{self.grid.source}, {self.grid.where(at[0])}, column {name!r}: {cell[:40]!r} {fault}"
+                + (f" (likewise {self.grid.line_word} {others})" if others else "")
+                + f". {remedy}".rstrip()
+            )
+
+
+def whole(values: pl.Series) -> pl.Series:
+    """As integers, if they all are: then 28 is written back as 28, whether it came as 28 or as 28.0."""
+    if not values.dtype.is_float():
+        return values
+    values = values.fill_nan(None)
+    integral = lambda some: ((some == some.floor()) & (some.abs() <= 2**53)).all()
+    return values.cast(pl.Int64) if values.count() and integral(values.head(100)) and integral(values) else values

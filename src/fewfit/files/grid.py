@@ -1,0 +1,116 @@
+"""A file's cells under their column names, before anything is made of them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+import polars as pl
+
+from fewfit import limits
+from fewfit.errors import InputError, counted, listing
+from fewfit.files.reading import note
+
+SUMMARY = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt|mean|average)( ?\(.*\))?:?$"
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A column holds text, unless the format gave it a type. An empty cell is null."""
+
+    source: str
+    cells: pl.DataFrame
+    lines: pl.Series  # where each row stands in the file
+    line_word: str = "line"
+    usual_decimal: str | None = "."  # None in a file with semicolons, which come with either mark
+
+    def __post_init__(self) -> None:
+        refuse_wide(self.cells.width, self.source)
+
+    def where(self, row: int) -> str:
+        return f"{self.line_word} {self.lines[row]}"
+
+    def filter(self, keep: pl.Series) -> "Grid":
+        return self if keep.all() else replace(self, cells=self.cells.filter(keep), lines=self.lines.filter(keep))
+
+    def matched(self, names: Iterable[str]) -> "Grid":
+        """With the columns that answer to `names` spelled exactly so."""
+        spelling = {found: name for name, found in match(names, self.cells.columns).items()}
+        return replace(self, cells=self.cells.rename(spelling))
+
+    def require(self, names: Iterable[str]) -> None:
+        absent = [name for name in names if name not in self.cells.columns]
+        if absent:
+            close = get_close_matches(absent[0], self.cells.columns, 1)
+            raise InputError(
+                f"{self.source} has no column {listing(map(repr, absent))}. "
+                + (f"Did you mean {close[0]!r}? " if close else "")
+                + f"Its columns are {listing(map(repr, self.cells.columns), 12)}."
+                + (" If they are misread, pass --header or --separator." if self.line_word == "line" else "")
+            )
+
+    def tidied(self, unnamed: Sequence[str]) -> "Grid":
+        """Without margins, empty rows, repeats of the header, and totals or remarks below the table."""
+        cells = self.cells.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+        cells = cells.drop(name for name in unnamed if cells[name].null_count() == cells.height)
+        if not cells.width:
+            raise InputError(f"{self.source} holds no table.")
+        grid = replace(self, cells=cells)
+        if all(column.has_nulls() for column in cells):
+            grid = grid.filter(cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series())
+        if set(cells.dtypes) == {pl.String} and cells.width > 1:
+            grid = grid.filter(grid.cells.select(~pl.all_horizontal(_repeats(grid.cells))).to_series())
+        return grid._without_footer()
+
+    def _without_footer(self) -> "Grid":
+        end = self.cells.height
+        while end > max(1, self.cells.height - 10):
+            row = self.cells.row(end - 1)
+            filled = [cell for cell in row if cell is not None]
+            remark = len(row) > 2 and filled == [row[0]] and re.search(r"^[#`]|\w:? \w", str(row[0]))
+            if not remark and not any(isinstance(cell, str) and re.match(SUMMARY, cell) for cell in row):
+                break
+            if not remark and self._recurs(row):
+                break
+            end -= 1
+            note(f"{self.source}, {self.where(end)}: left out as a total or a remark ({listing(filled, 3)}).")
+        return replace(self, cells=self.cells.head(end), lines=self.lines.head(end))
+
+    def _recurs(self, row: Sequence[object]) -> bool:
+        """Whether the word that makes this row look like a total is an ordinary level, as in poor, average, good."""
+        words = [(column, cell) for column, cell in zip(self.cells, row, strict=True) if isinstance(cell, str)]
+        return any(re.match(SUMMARY, word) and (column == word).sum() > 1 for column, word in words)
+
+
+def _repeats(cells: pl.DataFrame) -> list[pl.Expr]:
+    return [pl.nth(position).eq_missing(name) for position, name in enumerate(cells.columns[:4])]
+
+
+def folded(name: str) -> str:
+    """A name without its case and spacing."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def match(names: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
+    """The column that each name means: its exact spelling, or else the only one that differs in case or spacing."""
+    wanted, present = dict.fromkeys(names), set(columns)
+    spare: dict[str, list[str]] = {}
+    for column in columns:
+        if column not in wanted:
+            spare.setdefault(folded(column), []).append(column)
+    found = {}
+    for name in wanted:
+        if name in present:
+            found[name] = name
+        elif len(spare.get(folded(name), ())) == 1:
+            found[name] = spare.pop(folded(name))[0]
+    return found
+
+
+def refuse_wide(width: int, source: str) -> None:
+    if width > limits.COLUMNS:
+        raise InputError(
+            f"{source} has {counted(width, 'column')}; the limit is {limits.COLUMNS:,}. "
+            "If each column is a case, transpose the table."
+        )

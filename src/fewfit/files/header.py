@@ -1,0 +1,138 @@
+"""Finding the column names among a file's first rows, under any title and above any row of units."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fewfit.errors import InputError, listing
+from fewfit.files.grid import folded, refuse_wide
+from fewfit.files.numbers import MISSING
+from fewfit.files.reading import note
+from fewfit.files.writing import unguarded
+
+HEAD = 200  # rows that are looked at
+NUMERIC = re.compile(r"[-+−(]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?[)%]?")
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    unnamed: list[str]  # the names that were made up
+    start: int  # the first row of data, among the rows given
+    width: int  # how many cells the file's own header has
+
+
+def find_header(
+    rows: Sequence[Row], lines: Sequence[int], source: str, known: Sequence[str], line: int | None
+) -> Header:
+    """`rows` are the first that are not blank, `known` some names to expect, and `line` the user's word on it."""
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    refuse_wide(max(map(len, rows)), source)
+    if line and line not in lines:
+        raise InputError(f"{source} has no column names on line {line}. Check --header.")
+    if line == 0:
+        return _named([""] * len(rows[0]), 0, source, known)
+    at = lines.index(line) if line else _known_row(rows, known)
+    certain = at is not None
+    if at is None:
+        at = _first_full_row(rows)
+    numeric = _numeric_columns(rows[at + 1 :])
+    if not certain and _is_data(rows[at], numeric):
+        note(f"{source} seems to have no header, so its columns are column_1 to column_{len(rows[at])}. "
+             f"If line {lines[at]} holds their names, pass --header {lines[at]}.")  # fmt: skip
+        header = _named([""] * len(rows[at]), at, source, known)
+    elif at + 2 < len(rows) and _is_second_header(rows[at + 1], numeric):
+        if not certain and len(set(rows[at])) < len(set(rows[at + 1])):  # names of groups, above the columns' own
+            at += 1
+            header = _named(rows[at], at + 1, source, known)
+        else:
+            note(f"{source}, line {lines[at + 1]}: left out as units ({listing(filter(None, rows[at + 1]), 3)}).")
+            header = _named(rows[at], at + 2, source, known)
+    else:
+        header = _named(rows[at], at + 1, source, known)
+    if at and not line:
+        note(f"{source}: the table starts on line {lines[at]}; what stands above it is left out. --header sets this.")
+    return header
+
+
+def _known_row(rows: Sequence[Row], known: Sequence[str]) -> int | None:
+    """The first row that holds the most known names, if it holds two or more."""
+    wanted = set(map(folded, known))
+    counts = [len(wanted.intersection(map(folded, row))) for row in rows[:30]] if len(wanted) > 1 else [0]
+    return counts.index(max(counts)) if max(counts) > 1 else None
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """Titles and remarks leave most columns empty. A header may leave the first empty, and a few in a wide table."""
+    body = rows[len(rows) // 2 :]
+    filled = Counter(column for row in body for column, cell in enumerate(row) if cell)
+    used = [column for column, count in filled.items() if 2 * count > len(body)]
+    length = Counter(map(len, body)).most_common(1)[0][0]
+    for at, row in enumerate(rows):
+        gaps = [column for column in used if column >= len(row) or not row[column]]
+        sentence = len(row) != length and any(
+            len(below) == length and _all_words(below) for below in rows[at + 1 : at + 9]
+        )
+        if (gaps == [0] and len(used) > 1 or 5 * len(gaps) <= len(used)) and not sentence:
+            return at
+    return 0
+
+
+def _all_words(row: Row) -> bool:
+    return all(cell and not NUMERIC.fullmatch(cell) for cell in row)
+
+
+def _numeric_columns(rows: Sequence[Row]) -> list[int]:
+    votes: Counter[int] = Counter()
+    for row in rows[:20]:
+        for column, cell in enumerate(row):
+            if cell and cell.lower() not in MISSING:
+                votes[column] += 1 if NUMERIC.fullmatch(cell) else -1
+    return sorted(column for column, vote in votes.items() if vote > 0)
+
+
+def _cells(row: Row, columns: Sequence[int]) -> list[str]:
+    return [row[at] for at in columns if at < len(row) and row[at] and row[at].lower() not in MISSING]
+
+
+def _is_data(row: Row, numeric: Sequence[int]) -> bool:
+    """Numbers where the rows below have numbers, unless they run in order as wavelengths or 0, 1, 2 do."""
+    cells = _cells(row, numeric)
+    if not cells or not all(map(NUMERIC.fullmatch, cells)):
+        return False
+    values = [float(cell) for cell in cells if re.fullmatch(r"\d+\.?\d*", cell)]
+    if len(values) < max(3, len(cells)):
+        return True
+    steps = {round(after - before, 6) for before, after in zip(values, values[1:], strict=False)}
+    return not (len(steps) == 1 and steps != {0} and (len(values) > 4 or values[:2] == [0, 1]))
+
+
+def _is_second_header(row: Row, numeric: Sequence[int]) -> bool:
+    cells = _cells(row, numeric)
+    if not cells:
+        return set(row) == {"", "-"}  # no quantity has a unit
+    return len(cells) > 1 and not any(re.match(r"[<>~≈≤≥]?\s*[-+−(]?[.,]?\d(?!/[a-zA-Z])", cell) for cell in cells)
+
+
+def _named(row: Row, start: int, source: str, known: Sequence[str]) -> Header:
+    names, unnamed = {}, []
+    for position, cell in enumerate(row, 1):
+        name = " ".join(unicodedata.normalize("NFC", unguarded(cell)).split())
+        if position == 1:
+            name = name.removeprefix("# ") if name not in known and not name.startswith("# of") else name
+        if name in names and folded(name) in map(folded, known):
+            raise InputError(f"{source} has two columns named {name!r}. Remove or rename one.")
+        if name in names:
+            note(f"{source} has two columns named {name!r}; the later is now {name}_{position}.")
+        if not name or name in names:
+            made_up = f"{name or 'column'}_{position}"
+            while made_up in row:
+                made_up += "_"
+            unnamed += [] if name else [made_up]
+            name = made_up
+        names[name] = position
+    return Header(list(names), unnamed, start, len(row))

@@ -1,0 +1,30 @@
+"""Columns of numbers that only name or count the rows. A model would learn the order of the file from them."""
+
+import re
+
+import polars as pl
+
+NAMED_AS_ID = re.compile(
+    r"(^|[\W_])((?i:ids?|index|idx|uid|pid|barcode|serial)|(?i:(sample|run|row|record|case|serial)[\W_]?(no|nr|num|number)))\W*$"
+    r"|[a-z](Id|ID)$"
+)
+NAMED_AS_COUNT = re.compile(
+    r"(?i)(#|no|nr|num|number|row|line|order|obs|observation|instant|run|sample|specimen|record|case|entry|"
+    r"unnamed: 0|column_1|)\W*"
+)
+
+
+def numbering_columns(table: pl.DataFrame) -> list[str]:
+    """Whole numbers that all differ, under a name such as PID, or counting upwards under a name such as Order.
+
+    A count under any other name, such as day or x, may be a real setting, and is kept.
+    """
+
+    def only_numbers_rows(column: pl.Series) -> bool:
+        if not column.dtype.is_integer() or column.has_nulls() or not column.head(100).is_unique().all():
+            return False
+        counts = bool(column.is_sorted() and column[-1] - column[0] < 2 * len(column))
+        named = NAMED_AS_ID.search(column.name) and not re.search(r"(?i)\w[\W_]index", column.name)
+        return bool(named or (counts and NAMED_AS_COUNT.fullmatch(column.name))) and column.is_unique().all()
+
+    return [column.name for column in table if only_numbers_rows(column)] if table.width > 1 else []

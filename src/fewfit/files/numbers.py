@@ -1,0 +1,78 @@
+"""Numbers as people write them: 1234.5, 1 234,5, 1,234.5, −3, (3), 12% and $5."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+# In lower case. In a column of text only MISSING_TEXT counts, as spelled: "None", "-" and "Na" can be real levels.
+MISSING = ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "<na>", "#n/a", "\\n"]
+MISSING += ["?", ".", "-", "--", "–", "—"]
+MISSING_TEXT = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "\\N", "?")
+EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1.234 is a little over one, or a little over a thousand
+OTHER_MARK = {".": ",", ",": "."}
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column of text as numbers under each decimal mark, null where a cell is not one."""
+
+    cells: pl.Series
+    under: dict[str, pl.Series]
+
+    @classmethod
+    def of(cls, cells: pl.Series, percent: bool = True) -> "Numbers":
+        plain = _finite(cells)
+        if plain.null_count() == cells.null_count():
+            if (cells.str.contains(".", literal=True) & ~cells.str.contains(EITHER_WAY)).any():
+                return cls(cells, {".": plain})
+            return cls(cells, {".": plain, ",": _finite(cells.str.replace(".", "", literal=True))})
+        cells = _without_signs(cells)
+        scaled = percent and cells.str.ends_with("%").all()
+        bare = cells.str.strip_chars_end("% ") if scaled else cells
+        return cls(cells, {mark: _parse(bare, mark) / (100 if scaled else 1) for mark in ".,"})
+
+    @property
+    def marks(self) -> list[str]:
+        """The decimal marks under which the most cells are numbers."""
+        fewest = min(values.null_count() for values in self.under.values())
+        return [mark for mark, values in self.under.items() if values.null_count() == fewest]
+
+    @property
+    def shown_mark(self) -> str | None:
+        """The decimal mark, if this column proves it."""
+        marks = self.marks
+        return marks[0] if len(marks) == 1 and self.under[marks[0]].null_count() == self.cells.null_count() else None
+
+    @property
+    def doubtful(self) -> pl.Series:
+        """The rows whose value depends on a decimal mark that this column leaves open."""
+        marks = self.marks
+        return (self.under[marks[0]] != self.under[marks[-1]]).arg_true()
+
+    def values(self, mark: str) -> pl.Series:
+        return self.under[mark] if mark in self.under else _parse(self.cells, mark)
+
+
+def _finite(cells: pl.Series) -> pl.Series:
+    values = cells.cast(pl.Float64, strict=False)
+    finite = values.is_finite()
+    return values if finite.all() else values.set(~finite.fill_null(True), None)
+
+
+def _without_signs(cells: pl.Series) -> pl.Series:
+    """With plain digits and a leading minus, and without a currency sign that every cell has."""
+    cells = cells.str.normalize("NFKC").str.replace_all("[−–]", "-")
+    cells = cells.str.replace(r"^\((.*\d.*)\)$", "-$1").str.replace(r"^(\d.*)-$", "-$1")
+    for sign in "$€£¥":
+        if cells.str.contains(sign, literal=True).all():
+            return cells.str.replace(rf"\s*[{sign}]\s*", "")
+    return cells
+
+
+def _parse(cells: pl.Series, mark: str) -> pl.Series:
+    """The other mark, a space or an apostrophe may stand between groups of three digits."""
+    group = f"[{OTHER_MARK[mark]} '’]"
+    grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([{mark}]\d*)?$").fill_null(False)
+    if grouped.any():
+        cells = cells.str.replace_all(group, "").zip_with(grouped, cells)
+    return _finite(cells if mark == "." else cells.str.replace_many([".", ","], ["!", "."]))

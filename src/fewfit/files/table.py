@@ -1,0 +1,99 @@
+"""Reading a table, whatever its format."""
+
+import gzip
+import io
+import sys
+import warnings
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from fewfit.errors import InputError, listing
+from fewfit.files.columns import Columns, Kind
+from fewfit.files.delimited import read_delimited
+from fewfit.files.grid import Grid
+from fewfit.files.reading import Reading
+
+AS_FOUND = Reading()
+
+
+def read_table(
+    path: str | Path,
+    reading: Reading = AS_FOUND,
+    kinds: Mapping[str, Kind] | None = None,
+    *,
+    optional: Sequence[str] = (),
+    others: Kind | None = None,
+) -> pl.DataFrame:
+    """The table in a file, or on standard input if the path is "-".
+
+    The columns in `kinds` are found whatever their case and spacing, and must be there unless they are `optional`.
+    Every other column is read as `others`, or else as what its cells look like.
+    """
+    kinds = kinds or {}
+    grid = read_grid(path, reading, kinds)
+    grid.require(name for name in kinds if name not in optional)
+    if grid.cells.is_empty():
+        raise InputError(f"{grid.source} has column names but no rows.")
+    columns = Columns(grid, reading, [name for name, kind in kinds.items() if kind in ("id", "text", "as it is")])
+    return pl.DataFrame([columns.read(name, kinds.get(name, others)) for name in grid.cells.columns])
+
+
+def read_grid(path: str | Path, reading: Reading, kinds: Mapping[str, Kind]) -> Grid:
+    """The first bytes tell the format, since instruments save text as .xls and people save anything as .txt."""
+    source = "standard input" if str(path) == "-" else str(path)
+    try:
+        data = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{source} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from fewfit.files.workbook import read_workbook
+
+        return read_workbook(data, source, reading, list(kinds)).matched(kinds)
+    try:
+        cells = _typed(data)
+    except (pl.exceptions.PolarsError, ValueError) as error:
+        raise InputError(f"{source} cannot be read: {str(error).splitlines()[0]}") from None
+    if cells is None:
+        return read_delimited(data, source, reading, kinds).matched(kinds)
+    cells = cells.with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null).cast(pl.String))
+    grid = Grid(source, cells, pl.int_range(1, cells.height + 1, eager=True), "record").matched(kinds)
+    nested = [name for name, dtype in grid.cells.schema.items() if dtype.is_nested() and kinds.get(name) != "as it is"]
+    if nested:
+        raise InputError(f"{source}: {listing(map(repr, nested))} must hold one value a cell. Flatten or --ignore it.")
+    return grid
+
+
+def is_scannable(path: Path) -> bool:
+    """Whether polars, with no options, finds the same columns here as `read_table` does. Only the top is looked at."""
+    if path.is_dir() or path.suffix.lower() in (".parquet", ".pq", ".npy"):
+        return True
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            top = file.read(200_000) + file.readline()
+            grid = read_delimited(top, str(path), AS_FOUND, {})
+            ours = {name: Columns(grid, AS_FOUND).read(name).dtype for name in grid.cells.columns}
+        theirs = pl.read_csv(top, infer_schema_length=None, try_parse_dates=True).schema
+    except (OSError, InputError, pl.exceptions.PolarsError):
+        return False
+    return list(ours) == list(theirs) and all(theirs[name].is_numeric() for name in ours if ours[name].is_numeric())
+
+
+def _typed(data: bytes) -> pl.DataFrame | None:
+    """The table in a format that carries its own names and types, or None for any other."""
+    if data.startswith(b"PAR1"):
+        return pl.read_parquet(data)
+    if data.startswith(b"\x93NUMPY"):
+        import numpy as np
+
+        array = np.load(io.BytesIO(data))
+        array = array.reshape(len(array), -1)
+        return pl.DataFrame(array, [f"x{at}" for at in range(array.shape[1])], orient="row")
+    start = b"".join(data[:100].removeprefix(b"\xef\xbb\xbf").split())
+    if start.startswith((b'{"', b'[{"')):
+        read = pl.read_ndjson if start.startswith(b"{") else pl.read_json
+        return read(data.removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None)
+    return None
