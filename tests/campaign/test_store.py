@@ -87,7 +87,14 @@ def test_a_users_own_model_is_not_stored_but_labels_need_no_model(tmp_path):
 def test_a_study_of_format_1_opens_whole(tmp_path):
     shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "study")
     campaign = Campaign.open(tmp_path / "study")
-    assert vars(campaign.status()) == {"rows": 41, "labelled": 17, "pending": 3, "failed": 1, "remaining": 20, "rounds": 2}
+    assert vars(campaign.status()) == {
+        "rows": 41,
+        "labelled": 17,
+        "pending": 3,
+        "failed": 1,
+        "remaining": 20,
+        "rounds": 2,
+    }
     assert campaign.history()["event"].value_counts(sort=True).rows()[0] == ("label", 17)
     assert campaign.history().filter(event="correction")["note"].to_list() == ["typo"]
     assert campaign.fit().predict({"dose": [10.0], "kind": ["b"]}) == pytest.approx([2 * 10 + 5])

@@ -46,11 +46,11 @@ def outcome(pool, **options):
     campaign = fewfit.Campaign(pool, "linear", seed=1, estimator="plain", **options)
     batch = campaign.ask(40)
     campaign.tell(batch.ids, Y[batch.positions])
-    return batch.ids.tolist(), pytest.approx(batch.probabilities), pytest.approx(campaign.fit().predict()[::500])
+    return np.r_[batch.positions, batch.probabilities, campaign.fit().predict()[::500]]
 
 
 def same(one, other):
-    return one[0] == other[0] and one[1] == other[1].expected and one[2] == other[2].expected
+    return np.allclose(one, other, rtol=1e-7, atol=0)
 
 
 def test_numbers_in_memory_on_disk_and_in_dask(tmp_path):
