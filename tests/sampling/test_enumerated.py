@@ -58,7 +58,7 @@ def test_independent_coins_held_to_a_count_keep_each_probability(count):
     assert sum(chance * drawn for chance, drawn in kept) / sum(chance for chance, _ in kept) == pytest.approx(p)
 
 
-@pytest.mark.parametrize("sizes", [(2, 2), (1, 3), (2, 1, 2), (3, 4)])
+@pytest.mark.parametrize("sizes", [(2, 2), (1, 1, 5), (3, 4)])
 @pytest.mark.parametrize("first_pool", [7, 5])
 def test_weights_are_unbiased_when_rounds_follow_the_labels_and_the_pool_grows(sizes, first_pool):
     def campaign(toss):
