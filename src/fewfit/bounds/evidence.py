@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewfit.errors import counted
-from fewfit.rows import Labelled
+from fewfit.rows import Array, Labelled
 
 FEWEST_LABELS = 20
 SPARE_LABELS = 10  # beyond the model's dimension, for the residuals to show the noise
@@ -13,17 +13,26 @@ RANDOM_DRAW = "the labelled rows were drawn with known probabilities"
 NO_SURPRISE = "the other rows hold nothing far wilder than the sample shows, such as a rare gross outlier"
 
 
-def shortfall(labelled: Labelled, dimension: int = 0) -> tuple[int, str]:
-    """How many more labels an estimated bound takes, and why; 0 if it takes none.
+def shortfall(labelled: Labelled, dimension: int = 0, is_trusted: bool = False) -> tuple[int, str]:
+    """How many more labels a bound takes, and why; 0 if it takes none.
 
-    Rows that were measured without being asked speak only for themselves, however many they are.
+    Unless the model is trusted, rows that were measured without being asked speak only for themselves.
     """
-    drawn = int(np.count_nonzero(labelled.rounds))
-    needed = max(
-        FEWEST_LABELS - drawn,
-        dimension + SPARE_LABELS - len(labelled),
-        FEWEST_RANDOM - int(np.count_nonzero(labelled.weights > 1 + 1e-9)),
-        0,
-    )
-    why = "" if drawn == len(labelled) else ", of rows that fewfit draws: those measured unasked may be unlike the rest"
-    return needed, f"no bound yet: it takes {counted(needed, 'more label')}{why}"
+    needed = max(FEWEST_LABELS, dimension + SPARE_LABELS) - len(labelled)
+    if not is_trusted:
+        random = np.count_nonzero((labelled.weights > 1 + 1e-9) & (labelled.q > 0))
+        needed = max(needed, FEWEST_LABELS - int(np.count_nonzero(labelled.rounds)), FEWEST_RANDOM - int(random))
+    return max(needed, 0), too_few(needed, labelled)
+
+
+def too_few(needed: int, labelled: Labelled | None = None) -> str:
+    reason = f"no bound yet: it takes {counted(needed, 'more label')}"
+    if labelled is None or labelled.rounds.all():
+        return reason
+    return f"{reason}, of rows that fewfit draws, since those measured unasked may be unlike the rest"
+
+
+def unlabelled_shares(labelled: Labelled) -> Array:
+    """a ∝ q (w − 1), summing to 1: a labelled row stands for itself and for w − 1 unlabelled ones."""
+    shares = labelled.q * (labelled.weights - 1).clip(0)
+    return shares / shares.sum()

@@ -1,28 +1,217 @@
-"""The model of a campaign's labels, with its bounds."""
+"""The model of a campaign's labels, with its bounds. Each bound is worked out when it is first read."""
 
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from fewfit.bounds.bound import Bound
-from fewfit.bounds.gap import estimated_gap
+import numpy as np
+
+from fewfit.bounds.bound import Bound, failure_rate
+from fewfit.bounds.classical import REJECTED, Classical
+from fewfit.bounds.error import estimated_error
+from fewfit.bounds.evidence import SPARE_LABELS, shortfall, too_few
+from fewfit.bounds.gap import half_widths, influences_of, norm_bound
+from fewfit.bounds.intervals import half_width_rule
+from fewfit.bounds.proved import Noise
+from fewfit.campaign.guarantee import guarantee
 from fewfit.campaign.ledger import Ledger
+from fewfit.campaign.regressor import FrozenRegressor
+from fewfit.errors import FewfitWarning, NotEnoughLabels, counted, listing
 from fewfit.fitting.model import Model
-from fewfit.rows import Array
+from fewfit.rows import Array, sliced
 from fewfit.tables.pool import Pool
 
+NOT_FIXED = 'only a fixed model, such as "linear", has an all-label fit to compare with'
 
-class Fit:
+
+class Coefficient(NamedTuple):
+    """With the interval for the all-label fit's coefficient, which is infinite where there is none."""
+
+    estimate: float
+    lower: float
+    upper: float
+
+    def __float__(self) -> float:
+        return self.estimate
+
+
+class Interval(NamedTuple):
+    lower: Array
+    upper: Array
+
+
+class Fit(FrozenRegressor):
+    """Predictions, and how wrong they can be. It does not change when the campaign goes on."""
+
     def __init__(self, model: Model, pool: Pool, ledger: Ledger, confidence: float) -> None:
-        self.pool, self.ledger, self.confidence = pool, ledger, confidence
+        self.model, self.pool, self.ledger, self.confidence = model, pool, ledger, confidence
         self.labelled = ledger.labelled(pool)
-        self.fitted = model.fit(pool, self.labelled)
+        try:
+            self.fitted = model.fit(pool, self.labelled)
+        except NotEnoughLabels as error:
+            needed = max(shortfall(self.labelled)[0], error.needed + SPARE_LABELS * hasattr(model, "basis"))
+            bound = too_few(min(needed, pool.size - len(self.labelled)))
+            raise NotEnoughLabels(f"{error} There is {bound}.", error.needed) from None
+        self._projection = self.fitted.projection
+        is_chosen = "optimal" in ledger.designs
+        self._classical = Classical(self._projection, self.labelled, pool) if is_chosen and self._projection else None
 
     def predict(self, rows: Any = None) -> Array:
         """For the rows of a table, or of the pool."""
         return self.pool.apply(self.fitted.predict, rows)
 
+    def predict_interval(self, rows: Any = None, confidence: float | None = None) -> Interval:
+        """Ranges that hold a share `confidence` of the labels of rows like the pool's unlabelled ones."""
+        _, lower, upper = self.pool.apply(self.predictor(confidence), rows).T
+        return Interval(lower, upper)
+
+    def predictor(self, confidence: float | None = None) -> Callable[[Array], Array]:
+        """Maps encoded rows to three columns: the prediction, lower and upper. For `pool.map`."""
+        predict, half_width = self.fitted.predict, self._half_width(confidence or self.confidence)
+
+        def columns(x: Array) -> Array:
+            prediction = predict(x)
+            width = sliced(lambda rows: half_width(rows[:, 1:], rows[:, 0]), np.column_stack([prediction, x]))
+            return np.column_stack([prediction, prediction - width, prediction + width])
+
+        return columns
+
+    @cached_property
+    def error(self) -> Bound:
+        """On the RMS prediction error over the pool's unlabelled rows."""
+        return self.error_at(self.confidence)
+
     @cached_property
     def gap(self) -> Bound:
-        if self.fitted.projection is None:
-            return Bound.absent("Only a fixed model has a gap.", self.confidence)
-        return estimated_gap(self.fitted.projection, self.labelled, self.confidence, self.pool.size)
+        """On the RMS distance, over the pool, to the fit that every label would give. For fixed models."""
+        return self.gap_at(self.confidence)
+
+    def error_at(self, confidence: float) -> Bound:
+        if self._classical:
+            return self._bound(self._classical.error, confidence)
+        residuals = self.labelled.y - self.fitted.held_out
+        return self._bound(lambda confidence: estimated_error(residuals, self.labelled, confidence), confidence)
+
+    def gap_at(self, confidence: float) -> Bound:
+        if not self._projection:
+            return Bound.absent(f"no gap: {NOT_FIXED}", confidence)
+        if self._classical:
+            return self._bound(self._classical.gap, confidence)
+        return self._bound(lambda confidence: norm_bound(self._influences, confidence), confidence)
+
+    def proved(self, sigma: float, bias: float, noise: Noise = "gaussian", among: float = 1) -> Bound:
+        """A theorem's bound on the RMS distance to the paper's x_m, the model's best fit to the noiseless truth.
+
+        sigma: at least the noise's standard deviation. bias: at least the RMS distance from the truth to the model.
+        noise: "gaussian", or "moments" for the paper's condition MC.
+        among: how many models you chose this one from. A list given as `model` is counted for you.
+        """
+        if not self._projection:
+            return Bound.absent(f"no proved bound: {NOT_FIXED}", self.confidence, "proved")
+        among *= len(getattr(self.model, "bases", [None]))
+        campaign = self.model, self._projection, self.pool, self.ledger
+        return guarantee(*campaign, self.confidence, sigma, bias, noise, among)
+
+    @cached_property
+    def coefficients(self) -> dict[str, Coefficient]:
+        """By name, in the user's units; empty unless the model is fixed. Each interval holds singly."""
+        if not self._projection:
+            return {}
+        space = self._projection.space
+        if self.is_complete:
+            widths = np.zeros(len(space.to_user))
+        elif self.obstacle:
+            widths = np.full(len(space.to_user), np.inf)
+        elif self._classical:
+            widths = self._classical.coefficient_half_widths(self.confidence)
+        else:
+            widths = half_widths(self._influences @ space.to_user.T, self.confidence)
+        terms = zip(
+            space.expansion.names, (space.to_user @ self._projection.theta).tolist(), widths.tolist(), strict=True
+        )
+        return {name: Coefficient(value, value - width, value + width) for name, value, width in terms}
+
+    @property
+    def description(self) -> str:
+        """What was fitted, or chosen."""
+        return self.fitted.description
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know of the model, and what the bounds do not cover."""
+        dropped = self._projection.space.dropped if self._projection else ()
+        repeats = [f"These terms repeat others, and their coefficients are set to 0: {listing(dropped)}."]
+        caveats = (f"{caveat[0].upper()}{caveat[1:]}." for caveat in self._caveats)
+        return (*self.fitted.notes, *repeats * bool(dropped), *caveats)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row that counts, and can be measured, has its label."""
+        return not self.ledger.remaining and not self.ledger.entries.is_pending.any()
+
+    @cached_property
+    def needed(self) -> int:
+        """How many more labels it takes to have any bound."""
+        dimension, count = self._projection.space.dimension if self._projection else 0, len(self.labelled)
+        needed = shortfall(self.labelled, dimension, is_trusted=bool(self._classical))[0]
+        return min(needed, self.pool.size - count - int(self.ledger.entries.is_failed.sum()))
+
+    @cached_property
+    def obstacle(self) -> str:
+        """Why the labels carry no bound; empty if they do."""
+        if "optimal" in self.ledger.designs and not self._classical:
+            return "no bound: the rows were chosen for a fixed model, not drawn at random; an audit gives one"
+        if self.needed:
+            return too_few(self.needed, self.labelled)
+        if self._classical and (p := self._classical.lack_of_fit) < REJECTED:
+            return (
+                f"no bound: an optimal design trusts the model, and the labels show a lack of fit (p = {p:.1g}); "
+                "try a larger model, or an audit"
+            )
+        if self.ledger.uncovered and not self._classical:
+            return (
+                f"no bound until the next round: no label stands for the {counted(self.ledger.uncovered, 'row')} added"
+            )
+        return ""
+
+    @cached_property
+    def _influences(self) -> Array:
+        assert self._projection
+        return influences_of(self._projection, self.labelled)
+
+    @property
+    def _caveats(self) -> tuple[str, ...]:
+        entries, caveats = self.ledger.entries, []
+        if failed := int(entries.is_failed.sum()):
+            caveats.append(
+                f"the bounds do not cover the {counted(failed, 'failed row')}, or other rows that would fail"
+            )
+        if pending := int(np.isin(entries.rounds[entries.is_pending], self.labelled.rounds).sum()):
+            caveats.append(f"the bounds take the {counted(pending, 'pending row')} to be like those that came back")
+        return tuple(caveats)
+
+    def _bound(self, compute: Callable[[float], Bound], confidence: float) -> Bound:
+        failure_rate(confidence)
+        if self.is_complete:
+            return Bound(0.0, 0.0, confidence, "estimated", ("no row is left to label", *self._caveats))
+        if self.obstacle:
+            return Bound.absent(self.obstacle, confidence)
+        bound = compute(confidence)
+        return replace(bound, assumptions=bound.assumptions + self._caveats)
+
+    def _half_width(self, confidence: float) -> Callable[[Array, Array], Array]:
+        needed = math.ceil(round(confidence / failure_rate(confidence), 9)) - len(self.labelled)
+        if reason := self.obstacle or (needed > 0 and not self._classical and too_few(needed)):
+            warnings.warn(f"The prediction intervals are infinite. There is {reason}.", FewfitWarning, stacklevel=4)
+            return lambda x, _: np.full(len(x), np.inf)
+        if classical := self._classical:
+            return lambda x, _: classical.half_widths(x, confidence)
+        # With no unlabelled row left to stand for, the intervals are for new rows like the pool's.
+        labelled = replace(self.labelled, weights=self.labelled.weights + self.is_complete)
+        return half_width_rule(self.fitted.held_out, labelled, self.pool.inputs, confidence)
+
+    def __repr__(self) -> str:
+        return f"Fit({self.description}; {counted(len(self.labelled), 'label')}; error: {self.error})"

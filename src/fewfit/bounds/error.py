@@ -1,0 +1,37 @@
+"""The estimated RMS prediction error over the rows that have no label."""
+
+import numpy as np
+from scipy.special import gammaincinv
+
+from fewfit.bounds.bound import Bound, failure_rate
+from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW, unlabelled_shares
+from fewfit.rows import Array, Labelled
+
+UNSEEN_ROW = 0.7  # of the largest part that one row plays in the estimate
+UNSEEN_TAIL = 0.5  # of the estimate, over the root of the effective count
+
+
+def estimated_error(residuals: Array, labelled: Labelled, confidence: float) -> Bound:
+    """The mean square S = Σ a r² of left-out residuals, with an allowance M for the tail that the sample missed.
+
+    A sample without large errors gives both a low S and a low variance V, which is why S + 1.65√V fails. Here S + M
+    is taken to be gamma distributed about the truth, with variance V + M².
+    """
+    shares, unit = unlabelled_shares(labelled), np.abs(residuals).max()
+    losses = (residuals / (unit or 1)) ** 2
+    if not (mean := shares @ losses):
+        return Bound(0.0, 0.0, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE))
+    variance = mean_variance(losses / mean, labelled)
+    unseen = UNSEEN_ROW * (shares * losses).max() / mean + UNSEEN_TAIL * np.linalg.norm(shares)
+    shape = (1 + unseen) ** 2 / (variance + unseen**2)
+    factor = float(np.sqrt((1 + unseen) * shape / gammaincinv(shape, failure_rate(confidence))))
+    estimate = float(unit * np.sqrt(mean))
+    terms = {"relative_variance": variance, "unseen": float(unseen)}
+    return Bound(estimate, estimate * factor, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE), terms=terms)
+
+
+def mean_variance(values: Array, labelled: Labelled) -> float:
+    """Of Σ a·values about the unlabelled rows' own mean: Σ w (w − 1) q² (value − mean)² / (Σ (w − 1) q)²."""
+    others = (labelled.weights - 1).clip(0)
+    deviations = labelled.q * (values - unlabelled_shares(labelled) @ values)
+    return float((others * labelled.weights) @ deviations**2 / (others @ labelled.q) ** 2)

@@ -1,0 +1,55 @@
+"""Prediction intervals: a learned noise level for each row, times a weighted quantile of the left-out residuals."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fewfit.bounds.evidence import unlabelled_shares
+from fewfit.rows import Array, Inputs, Labelled
+
+PENALTIES = np.array([10.0, 30.0, 100.0, 300.0])
+REACH = 3  # standard deviations, beyond which the noise level is held constant
+FLOOR = 0.3  # of the root of the noise level, relative to its mean
+
+
+def half_width_rule(
+    held_out: Array, labelled: Labelled, inputs: Inputs, confidence: float
+) -> Callable[[Array, Array], Array]:
+    """(x, prediction) → t·s(x), where t is the quantile of |r|/s that the unlabelled rows are estimated to have."""
+    sizes = np.abs(labelled.y - held_out)
+    if not sizes.any():
+        return lambda x, prediction: np.zeros(len(x))
+    centre, spread = held_out.mean(), held_out.std() or 1
+
+    def features(x: Array, prediction: Array) -> Array:
+        x = inputs.standardise(x).clip(-REACH, REACH) / np.sqrt(max(x.shape[1], 1))
+        level = ((prediction - centre) / spread).clip(-REACH, REACH)
+        return np.column_stack([x, np.abs(x), level, np.abs(level), np.log(0.2 + np.square(x).sum(axis=1))])
+
+    left_out, intercept, slopes = _ridge(features(labelled.x, held_out), np.sqrt(sizes / sizes.mean()))
+    t = weighted_quantile(sizes / left_out.clip(FLOOR) ** 2, unlabelled_shares(labelled), confidence)
+    return lambda x, prediction: t * (intercept + features(x, prediction) @ slopes).clip(FLOOR) ** 2
+
+
+def weighted_quantile(scores: Array, shares: Array, level: float) -> float:
+    """What a new row stays under with chance `level`. With equal shares, the i-th of m scores has level i/(m + 1)."""
+    order = np.argsort(scores)
+    order = order[shares[order] > 0]
+    typical = shares @ shares
+    levels = (np.cumsum(shares[order]) + (typical - shares[order]) / 2) / (1 + typical)
+    return float(np.interp(level, levels, scores[order]))
+
+
+def _ridge(features: Array, target: Array) -> tuple[Array, float, Array]:
+    """Left-out fitted values, intercept and slopes, averaged over the penalties by left-out likelihood."""
+    centre, count = features.mean(axis=0), len(target)
+    left, singular, right = np.linalg.svd(features - centre, full_matrices=False)
+    along = (target - target.mean()) @ left
+    gains = singular / (singular**2 + PENALTIES[:, None])
+    fitted = target.mean() + (gains * singular * along) @ left.T
+    residuals = (target - fitted) / (1 - 1 / count - (gains * singular) @ left.T**2)
+    losses = np.square(residuals).sum(axis=1) + 1e-300
+    credit = (losses.min() / losses) ** (count / 2)
+    credit /= credit.sum()
+    slopes = (credit @ gains * along) @ right
+    return target - credit @ residuals, target.mean() - centre @ slopes, slopes

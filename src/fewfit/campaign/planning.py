@@ -1,0 +1,196 @@
+"""When to stop: whether a target is met, how many more labels it takes, or that the noise puts it out of reach."""
+
+import math
+import numbers
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from scipy.special import chdtri, ndtri
+
+from fewfit.bounds.bound import Bound
+from fewfit.bounds.error import mean_variance
+from fewfit.bounds.evidence import FEWEST_LABELS, unlabelled_shares
+from fewfit.bounds.forecast import Forecast
+from fewfit.campaign.fit import NOT_FIXED, Fit
+from fewfit.errors import InputError, NotEnoughLabels, counted
+from fewfit.fitting.model import Model
+
+if TYPE_CHECKING:
+    from fewfit.campaign.campaign import Campaign
+
+Quantity = Literal["error", "gap"]
+Verdict = Literal["met", "more", "doubtful", "unreachable", "unknown"]
+
+LOOKS = 3  # a stop is judged at δ/LOOKS, since a user who looks after every round has several chances to be lucky
+FLEXIBLE_RATE = 0.5
+
+
+@dataclass(frozen=True)
+class Target:
+    quantity: Quantity
+    value: float
+
+    @classmethod
+    def of(cls, error: float | None = None, gap: float | None = None) -> "Target | None":
+        if error is not None and gap is not None:
+            raise InputError("Give a target for the error or for the gap, not for both.")
+        if (value := gap if error is None else error) is None:
+            return None
+        if not (isinstance(value, numbers.Real) and 0 < value < math.inf):
+            raise InputError(f"A target is a positive number in the label's units, not {value!r}.")
+        return cls("gap" if error is None else "error", float(value))
+
+    def check(self, model: Model) -> None:
+        if self.quantity == "gap" and not (hasattr(model, "basis") or hasattr(model, "bases")):
+            raise InputError(f"There can be no target for the gap: {NOT_FIXED}. Set one for the error.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The answer to "can I stop?". `message` says it in words.
+
+    verdict: "met"; "more", with `more_labels`; "doubtful", when no count of labels is expected to do; "unreachable",
+        when the target is clearly below the noise; or "unknown", with no bound yet or no target.
+    bound: what is held against the target, a little wider than the fit's own so that it allows for repeated looks.
+    """
+
+    verdict: Verdict
+    message: str
+    target: Target | None
+    bound: Bound
+    more_labels: int | None = None
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Point:
+    """A campaign as it stood at a count of labels."""
+
+    labels: int
+    error: Bound
+    gap: Bound
+
+
+def aim(campaign: "Campaign", error: float | None = None, gap: float | None = None) -> None:
+    """Keep a target with the study, or drop it if none is given."""
+    target = Target.of(error, gap)
+    if target:
+        target.check(campaign.model)
+    campaign.store.set(target=target and {target.quantity: target.value})
+
+
+def plan(campaign: "Campaign", error: float | None = None, gap: float | None = None, confidence: float = 0.95) -> Plan:
+    """For the given target, or else the one kept with the study."""
+    target = Target.of(error, gap) or kept_target(campaign)
+    try:
+        return plan_for(campaign.fit(confidence), target)
+    except NotEnoughLabels as short:
+        needed = max(short.needed, FEWEST_LABELS - campaign.status().labelled)
+        return Plan("unknown", str(short), target, Bound.absent(str(short), confidence), needed)
+
+
+def kept_target(campaign: "Campaign") -> Target | None:
+    return Target.of(**campaign.store.get("target") or {})
+
+
+def plan_for(fit: Fit, target: Target | None) -> Plan:
+    quantity, count = target.quantity if target else "error", len(fit.labelled)
+    bound = _bound(fit, quantity, 1 - (1 - fit.confidence) / LOOKS if target else fit.confidence)
+    if math.isinf(bound.upper):
+        return Plan("unknown", f"There is {bound.reason}.", target, bound, fit.needed or None)
+    if fit.is_complete:
+        return Plan("met", "No row is left to label.", target, bound, 0)
+    if target and bound.upper <= target.value:
+        message = f"The target is met: the {quantity} is at most {bound.upper:.4g}, against {target.value:g}."
+        return Plan("met", message, target, bound, 0)
+    expected, lowest = _forecast(fit, quantity, bound)
+    if not target:
+        labels = max(count, min(2 * count, (count + fit.pool.size) // 2))
+        then = expected.estimate(np.array(labels))
+        more = counted(labels - count, "more label")
+        message = f"With {more}, the error should go from {bound.estimate:.3g} to about {then:.3g}."
+        return Plan("unknown", message, None, bound)
+    if target.value < lowest:
+        message = (
+            f"The target of {target.value:g} lies below the noise, and cannot be reached: however many rows are "
+            f"labelled, this model's error should stay above {lowest:.3g}."
+        )
+        return Plan("unreachable", message, target, bound)
+    if (total := expected.labels_for(target.value)) is None and quantity == "error":
+        message = (
+            f"The target of {target.value:g} is probably out of reach: it is too close to the noise, or below it. "
+            f"The error should level off near {expected.estimate(np.array(fit.pool.size)):.3g}."
+        )
+        return Plan("doubtful", message, target, bound)
+    needed = min(max((total or fit.pool.size) - count, 1), fit.pool.size - count)
+    more = counted(needed, "more label")
+    message = f"The target of {target.value:g} for the {quantity} is not met yet: it should take about {more}."
+    return Plan("more", message, target, bound, needed)
+
+
+def forecast(fit: Fit, quantity: Quantity = "error") -> Forecast | None:
+    """The curve on from `fit.error` or `fit.gap`; None if there is no such bound, or nothing left to label."""
+    bound = getattr(fit, quantity)
+    return None if math.isinf(bound.upper) or fit.is_complete else _forecast(fit, quantity, bound)[0]
+
+
+def history(fit: Fit, points: int = 6) -> list[Point]:
+    """Refits on the first labels drawn, at up to `points` counts that end with the fit's own."""
+    entries, count = fit.ledger.entries, len(fit.labelled)
+    drawn = np.flatnonzero(entries.is_labelled & (entries.rounds > 0))
+    found = []
+    for kept in np.unique(np.geomspace(FEWEST_LABELS, max(len(drawn), FEWEST_LABELS), points).round().astype(int))[:-1]:
+        labels = entries.labels.copy()
+        labels[drawn[kept:]] = np.nan
+        ledger = replace(fit.ledger, entries=replace(entries, labels=labels)).until(entries.rounds[drawn[kept - 1]])
+        try:
+            earlier = Fit(fit.model, fit.pool, ledger, fit.confidence)
+        except NotEnoughLabels:
+            continue
+        found.append(Point(len(earlier.labelled), earlier.error, earlier.gap))
+    return [*found, Point(count, fit.error, fit.gap)]
+
+
+def _bound(fit: Fit, quantity: Quantity, confidence: float) -> Bound:
+    return fit.error_at(confidence) if quantity == "error" else fit.gap_at(confidence)
+
+
+def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> tuple[Forecast, float]:
+    """With the lowest value that the quantity could plausibly reach."""
+    count, size = len(fit.labelled), fit.pool.size
+    if quantity == "gap":
+        directions = bound.terms.get("directions", 0)
+        lasting = math.log(chdtri(directions, 1 - bound.confidence) / directions) / 2 if directions else 0.0
+        return Forecast(bound, count, size, 1.2, None, lasting), 0.0
+    if not bound.estimate:
+        return Forecast(bound, count, size, 1.0, 0.0), 0.0
+    if fit.fitted.projection:
+        rate, excess, doubt = 1.0, (fit.gap.estimate / bound.estimate) ** 2, 0.0
+    else:
+        rise, doubt = _rise_on_halving(fit)
+        rate = max(FLEXIBLE_RATE, math.log2(1 + max(rise, 0)))
+        excess, doubt = max(rise, 0) / (2**rate - 1), doubt / (2**rate - 1)
+    floor = bound.estimate * math.sqrt(max(1 - excess, 0))
+    hopeful_floor = bound.estimate * math.sqrt(max(1 - excess - ndtri(bound.confidence) * doubt, 0))
+    hopeful = Forecast(bound, count, size, rate, hopeful_floor).estimate(np.array(size))
+    return Forecast(bound, count, size, rate, floor), float(hopeful * bound.estimate / bound.upper)
+
+
+def _rise_on_halving(fit: Fit) -> tuple[float, float]:
+    """By what share the mean squared error rises when half of the labels are dropped, and its standard error."""
+    labelled = fit.labelled
+    is_kept = np.random.default_rng(0).permutation(len(labelled)) % 2 == 0
+    half = labelled[is_kept]
+    try:
+        fitted = fit.model.fit(fit.pool, replace(half, weights=2 * half.weights))
+    except NotEnoughLabels:
+        return 1.0, 1.0
+    predictions = fitted.predict(labelled.x)
+    predictions[is_kept] = fitted.held_out
+    now, then = (labelled.y - fit.fitted.held_out) ** 2, (labelled.y - predictions) ** 2
+    shares = unlabelled_shares(labelled)
+    ratio = (shares @ then) / (shares @ now)
+    return float(ratio - 1), math.sqrt(mean_variance((then - ratio * now) / (shares @ now), labelled))
