@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 T = TypeVar("T")
+Screen = Callable[[int, int], Array]  # of the `count` rows from `start` on, the offsets of those worth encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Inputs:
     low: Array
     high: Array
     typical: Array  # the pool's rows, or a uniform sample of a large pool's
+    moments: Array | None = None  # the pool's q-weighted mean of vv' for v = (1, x − centre), where it is known
 
     def standardise(self, x: Array) -> Array:
         return (x - self.centre) / self.scale
@@ -79,8 +81,13 @@ class Population(Protocol):
     @property
     def inputs(self) -> Inputs: ...
 
-    def fold(self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0) -> T:
-        """Merge work(block) over all rows, in order. `width` is how many numbers a row expands to in `work`."""
+    def fold(
+        self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0, screen: Screen | None = None
+    ) -> T:
+        """Merge work(block) over all rows, in order. `width` is how many numbers a row expands to in `work`.
+
+        Rows that a `screen` does not keep may be left out of the blocks.
+        """
 
     def take(self, positions: Array) -> Block: ...
 

@@ -18,6 +18,8 @@ class Expansion:
     names: tuple[str, ...]
     evaluate: Callable[[Array], Array]
     to_user: Array | None = None
+    gram: Array | None = None  # G'D_q G / n, where it is known without a pass over the pool
+    reach: Array | None = None  # the largest |φ_j| on the pool, likewise
 
 
 class Basis(ABC):

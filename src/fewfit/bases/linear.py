@@ -27,4 +27,5 @@ class Linear(Basis):
 
         to_user = np.eye(len(centre) + 1)
         to_user[0, 1:] = -centre
-        return Expansion(("intercept", *inputs.names), evaluate, to_user)
+        reach = np.r_[1, np.maximum(inputs.high - centre, centre - inputs.low)]
+        return Expansion(("intercept", *inputs.names), evaluate, to_user, inputs.moments, reach)

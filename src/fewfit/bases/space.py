@@ -63,6 +63,13 @@ class Space:
 
         return sliced(squared_length, x, len(self.whitener))
 
+    @property
+    def leverage_ceiling(self) -> float:
+        """No row of the pool has a greater leverage; infinite where that would take a pass to know."""
+        if self.expansion.reach is None:
+            return np.inf
+        return float(np.square(self.expansion.reach @ np.abs(self.whitener)).sum())
+
     def predict(self, theta: Array, x: Array) -> Array:
         """z·theta, without forming z."""
         coefficients = self.whitener @ theta
@@ -93,7 +100,7 @@ def _orthonormalise(expansion: Expansion, pool: Population) -> Space:
         pieces = (weighted(block, rows, is_even) for rows in slices(len(block), terms))
         return sum((design.T @ design for design in pieces), np.zeros((terms, terms)))
 
-    gram = pool.fold(gram_of, operator.add) / pool.size
+    gram = pool.fold(gram_of, operator.add) / pool.size if expansion.gram is None else expansion.gram
     if not np.isfinite(gram).all():
         raise InputError("The model's functions are not finite on every row of the pool. Check them and their domain.")
     norms = np.sqrt(np.diag(gram))

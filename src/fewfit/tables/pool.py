@@ -3,7 +3,7 @@
 import difflib
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +12,13 @@ import polars as pl
 
 from fewfit import limits
 from fewfit.errors import InputError, listing
-from fewfit.rows import Array, Block, Inputs, T
+from fewfit.rows import Array, Block, Inputs, Screen, T
 from fewfit.tables.cells import as_numbers
 from fewfit.tables.encoding import Encoding, warn_of
 from fewfit.tables.frames import Table, as_frame, comes_from
 from fewfit.tables.ids import Ids
 from fewfit.tables.sources import BLOCK_CELLS, Source, source_of
+from fewfit.tables.summary import Moments
 from fewfit.tables.survey import Column, survey
 
 TYPICAL_ROWS = 4_096  # the sample that sets centres, scales and knots
@@ -93,23 +94,31 @@ class Pool:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return self.encoding.inputs(self._surveyed[1].x)
+        encoding, typical, moments = self._surveyed
+        inputs = encoding.inputs(typical.x)
+        if moments is None or _compact(self.q).ndim:
+            return inputs
+        return replace(inputs, moments=moments.about(inputs.centre) / self.size)
 
     def check(self) -> None:
         """Read everything once, so that a fault in the table shows now and not in a later round."""
         self.ids.check()
         _ = self.q, self.cost, self.encoding
 
-    def fold(self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0) -> T:
+    def fold(
+        self, work: Callable[[Block], T], merge: Callable[[T, T], T], width: int = 0, screen: Screen | None = None
+    ) -> T:
         encoding, width = self.encoding, max(width, len(self.encoding.labels))
         if self._whole is not None and self.size <= self.source.block_rows(width):
             return work(self._whole)
         q, cost = _compact(self.q), _compact(self.cost)
 
         def on_rows(start: int, rows: Table) -> T:
-            end = start + rows.shape[0]
-            part = lambda values: np.broadcast_to(values[start:end] if values.ndim else values, end - start)
-            return work(Block(np.arange(start, end), encoding.encode(rows), part(q), part(cost)))
+            count = rows.shape[0]
+            kept = np.arange(count) if screen is None else screen(start, count)
+            positions, x = start + kept, encoding.encode(rows if len(kept) == count else rows[kept])
+            part = lambda values: values[positions] if values.ndim else np.broadcast_to(values, len(kept))
+            return work(Block(positions, x, part(q), part(cost)))
 
         return self.source.fold(on_rows, merge, width)
 
@@ -181,11 +190,11 @@ class Pool:
         return np.concatenate([result for _, _, result in self.map(function, table)])
 
     @cached_property
-    def _surveyed(self) -> tuple[Encoding, Block]:
+    def _surveyed(self) -> tuple[Encoding, Block, Moments | None]:
         positions = _sample(self.size, min(TYPICAL_ROWS, 4 * BLOCK_CELLS // max(len(self.features), 1)))
-        columns, rows = survey(self.source, self.features, self.roles.categories, positions)
-        encoding = Encoding.of(columns, rows)
-        return encoding, self._block(positions, encoding, rows)
+        found = survey(self.source, self.features, self.roles.categories, positions)
+        encoding = Encoding.of(found.columns, found.sample)
+        return encoding, self._block(positions, encoding, found.sample), found.moments
 
     @cached_property
     def _whole(self) -> Block | None:

@@ -1,19 +1,22 @@
 """One pass over a table, to learn what each column is."""
 
+import operator
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from fewfit import limits
 from fewfit.errors import InputError, counted
-from fewfit.rows import Array, slices
+from fewfit.rows import Array
 from fewfit.tables.cells import Kind, is_iso_date, kind_of, numbers, refuse_extremes
 from fewfit.tables.frames import Table, as_frame, as_text, stack
 from fewfit.tables.sources import Source, pick
+from fewfit.tables.summary import Moments, Ranges
 
+NARROW = 128  # columns
 MOST_CODES = 30  # text that reads as numbers is a category if it has no more distinct values than this
 FEW_LEVELS = 10  # text with no more distinct values than this is never taken for an identifier, unless all differ
 
@@ -31,74 +34,62 @@ class Column:
     note: str = ""  # why it is set aside
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Survey:
+    columns: list[Column]
+    sample: Table
+    moments: Moments | None  # of a narrow table of numbers, which spares the linear model a pass
+
+
+@dataclass(frozen=True, eq=False)
 class _Tally:
-    extremes: Array  # rows: the lowest, minus the highest, of each numeric column
-    empty: Array
+    ranges: Ranges
+    moments: Moments | None
     levels: list[Counter[str | None] | None]  # None past the limit
     sample: list[Table]
 
-    def merge(self, other: "_Tally") -> "_Tally":
+    def __add__(self, other: "_Tally") -> "_Tally":
         pairs = zip(self.levels, other.levels, strict=True)
         levels = [_within_limit(ours + theirs) if ours and theirs else None for ours, theirs in pairs]
-        return _Tally(
-            np.fmin(self.extremes, other.extremes), self.empty + other.empty, levels, self.sample + other.sample
-        )
+        moments = self.moments and other.moments and self.moments + other.moments
+        return _Tally(self.ranges + other.ranges, moments, levels, self.sample + other.sample)
 
 
-def survey(
-    source: Source, names: Sequence[str], categories: Collection[str], sample: Array
-) -> tuple[list[Column], Table]:
+def survey(source: Source, names: Sequence[str], categories: Collection[str], sample: Array) -> Survey:
     """The named columns, and the rows at the sorted positions `sample`."""
     schema = as_frame(source.empty).schema
     kinds: dict[str, Kind] = {name: "category" if name in categories else kind_of(schema[name]) for name in names}
-    columns, rows = _survey_as(source, kinds, sample)
-    is_declared = lambda name: name in categories or schema[name] != pl.String
-    text = [name for name in names if kinds[name] == "category" and not is_declared(name)]
-    if hidden := {name: kind for name in text if (kind := _kind_in_text(rows[name])) != "category"}:
-        columns, rows = _survey_as(source, kinds | hidden, sample)
-    return [_judged(column, rows, source.size, column.name in categories) for column in columns], rows
+    found = _survey_as(source, kinds, sample)
+    text = [name for name in names if schema[name] == pl.String and name not in categories]
+    if hidden := {name: kind for name in text if (kind := _kind_in_text(found.sample[name])) != "category"}:
+        found = _survey_as(source, kinds | hidden, sample)
+    columns = [_judged(column, found.sample, source.size, column.name in categories) for column in found.columns]
+    return replace(found, columns=columns)
 
 
-def _survey_as(source: Source, kinds: dict[str, Kind], sample: Array) -> tuple[list[Column], Table]:
+def _survey_as(source: Source, kinds: dict[str, Kind], sample: Array) -> Survey:
     numeric = [name for name, kind in kinds.items() if kind in ("number", "boolean", "date")]
     text = [name for name, kind in kinds.items() if kind == "category"]
 
     def tally(start: int, rows: Table) -> _Tally:
         matrix = numbers(rows, numeric, start)
-        extremes, empty = _extremes(matrix)
-        if (np.abs(extremes) > limits.MAGNITUDE).any():
+        ranges = Ranges.of(matrix)
+        if (np.maximum(-ranges.low, ranges.high) > limits.MAGNITUDE).any():
             refuse_extremes(matrix, numeric, start)
+        moments = None if text or len(numeric) > NARROW or ranges.empty.any() else Moments.of(matrix)
         frame = as_frame(rows) if text else pl.DataFrame()
-        return _Tally(extremes, empty, [_count(frame[name], start) for name in text], [pick(sample, start, rows)])
+        return _Tally(ranges, moments, [_count(frame[name], start) for name in text], [pick(sample, start, rows)])
 
-    total = source.fold(tally, _Tally.merge)
+    total = source.fold(tally, operator.add)
     columns = {name: Column(name, "set aside", note="its cells are not numbers, words or dates") for name in kinds}
-    for name, (low, minus_high), empty in zip(numeric, total.extremes.T.tolist(), total.empty.tolist(), strict=True):
-        columns[name] = Column(name, kinds[name], empty, low, -minus_high)
+    for name, low, high, empty in zip(numeric, *(row.tolist() for row in vars(total.ranges).values()), strict=True):
+        columns[name] = Column(name, kinds[name], empty, low, high)
     for name, counts in zip(text, total.levels, strict=True):
         counts = counts or Counter()
         empty = counts.pop(None, 0)
         ranked = sorted((-count, str(level)) for level, count in counts.items())
         columns[name] = Column(name, "category", empty, levels={level: -count for count, level in ranked})
-    return list(columns.values()), stack(total.sample)
-
-
-def _extremes(matrix: Array) -> tuple[Array, Array]:
-    """Each column's lowest and minus its highest value, and its count of empty cells."""
-    count, width = matrix.shape
-    extremes, empty = np.full((2, width), np.inf), np.zeros(width, dtype=int)
-    for rows in slices(count, width) if width and matrix.flags.c_contiguous else [slice(None)]:
-        piece = matrix[rows]
-        if width and piece.flags.c_contiguous and len(piece) % 32 == 0:
-            piece = piece.reshape(-1, 32 * width)  # NumPy reduces long rows much faster than short ones
-        found = np.array([piece.min(axis=0), -piece.max(axis=0)])
-        extremes = np.minimum(extremes, found.reshape(2, -1, width).min(axis=1)) if width else extremes
-    if (has_gaps := np.isnan(extremes[0])).any():
-        gappy = matrix[:, has_gaps]
-        extremes[:, has_gaps] = np.fmin.reduce(gappy), -np.fmax.reduce(gappy)
-        empty[has_gaps] = np.isnan(gappy).sum(axis=0)
-    return extremes, empty
+    return Survey(list(columns.values()), stack(total.sample), total.moments)
 
 
 def _count(column: pl.Series, start: int) -> Counter[str | None] | None:
