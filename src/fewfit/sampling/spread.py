@@ -1,25 +1,45 @@
-"""The spread draw: pivotal sampling along a tree of principal directions (Deville and Tillé 1998).
+"""The spread draw. It keeps each row's probability and the total, and like rows are rarely drawn together.
 
-It keeps each row's probability and the total, and near neighbours are rarely drawn together.
+Pivotal sampling along a tree of principal directions (Deville and Tillé 1998) takes a few times too many rows, and
+balanced halving takes the last steps, where most of the variance arises.
 """
 
 import numpy as np
 
 from fewfit.rows import Array
+from fewfit.sampling.halving import halve
 from fewfit.sampling.randomness import Toss
 
 POWER_STEPS = 3  # a rough principal direction spreads as well as the exact one
 SETTLED = 1e-9
+HALVINGS = 3
+CELL = 64  # draws in a leaf of the tree, when halving follows
+HANDFUL = 16  # so few rows leave halving nothing to balance
 
 
 def spread(coordinates: Array, p: Array, toss: Toss, cost: Array | None = None) -> Array:
     """Which rows are drawn. Σ cost·p is kept, up to one row where it cannot be met exactly."""
     drawn = p >= 1
-    if len(open_rows := np.flatnonzero(~drawn)):
-        order, leaves = split(coordinates[open_rows], p[open_rows])
-        rows = open_rows[order]
+    rows = np.flatnonzero(~drawn)
+    if cost is None and len(rows) > HANDFUL:  # halving keeps a count, and cannot keep a sum of money
+        drawn[rows] = by_halving(coordinates[rows], p[rows], toss)
+    elif len(rows):
+        order, leaves = split(coordinates[rows], p[rows])
+        rows = rows[order]
         drawn[rows] = pivotal(p[rows], leaves, toss, None if cost is None else cost[rows])
     return drawn
+
+
+def by_halving(coordinates: Array, p: Array, toss: Toss) -> Array:
+    """Round 8p at random to a whole number of copies of each row, then halve the copies three times."""
+    order, _ = split(coordinates, p / CELL)
+    fraction, copies = np.modf(p[order] * 2**HALVINGS)
+    between = np.flatnonzero(fraction)
+    copies[between] += pivotal(fraction[between], np.zeros(len(between), dtype=int), toss)
+    coordinates = coordinates[order]
+    for _ in range(HALVINGS):
+        copies = halve(coordinates, copies, toss)
+    return copies[np.argsort(order)] > 0
 
 
 def split(coordinates: Array, p: Array) -> tuple[Array, Array]:
@@ -31,7 +51,7 @@ def split(coordinates: Array, p: Array) -> tuple[Array, Array]:
     points = np.ascontiguousarray(points.T / (np.abs(points).max(initial=0) or 1), dtype=np.float32)
     order, leaves = np.arange(len(p)), np.zeros(len(p), dtype=np.int64)
     rng = np.random.default_rng(0)  # only starts the power iterations
-    for _ in range(int(np.ceil(np.log2(max(p.sum().round(), 1))))):
+    for _ in range(int(np.ceil(np.log2(max(p.sum().round(), 2))))):
         starts = np.flatnonzero(np.diff(leaves, prepend=-1))
         sizes = np.diff(starts, append=len(p))
         weights = p[order].astype(np.float32)
