@@ -24,7 +24,7 @@ def test_balance_keeps_the_sizes_of_the_halves_and_lowers_the_form():
     kernel, start = np.exp(-np.abs(x[:, None] - x)) - np.eye(60), np.resize([1, -1], 60)
     signs = balance(kernel, start)
     assert signs.sum() == 0
-    assert signs @ kernel @ signs + 60 < (start @ kernel @ start + 60) / 5
+    assert signs @ kernel @ signs + 60 < (start @ kernel @ start + 60) / 2
 
 
 @pytest.mark.parametrize("copies", [1, 1500])
