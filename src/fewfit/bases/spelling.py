@@ -44,6 +44,14 @@ def parse(text: str) -> Basis | list[Basis]:
     return members
 
 
+def bases_of(model: Any) -> list[Basis]:
+    """The distinct bases in a basis, a spelling, or lists of these."""
+    members = _flattened([parse(member) if isinstance(member, str) else member for member in _flattened(model)])
+    if not (members and all(isinstance(member, Basis) for member in members)):
+        raise InputError(f"Give fixed models, such as ['linear', Polynomial(degree=3)], not {model!r}.")
+    return list(dict.fromkeys(members))
+
+
 def _value(node: ast.expr | None) -> Any:
     match node:
         case ast.Constant(value):

@@ -89,10 +89,7 @@ class Choice:
         by_size = np.argsort(dimensions, kind="stable")
         counts = labelled.q > 0
         rows = labelled[counts]
-        risks = [
-            Risks.of(NestedSquares.of(ladder.space(rows.x), rows.q * rows.weights, ladder.dimensions), rows.y)
-            for ladder in (found if len(rows) else ())
-        ]
+        risks = [Risks.of(ladder.squares(rows), rows.y) for ladder in found] if len(rows) else []
         if not any(np.isfinite(risk.criterion).any() for risk in risks):
             fitted = self.model_of(self.bases[by_size[0]]).fit(pool, labelled)
             return replace(fitted, notes=(*fitted.notes, "Too few labels to compare the models: this is the smallest."))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewfit.bases.basis import Basis, Expansion
 from fewfit.bases.space import Space
-from fewfit.rows import Array, Population
+from fewfit.rows import Array, Labelled, Population
 
 SINGULAR = 1e11  # a model whose weighted Gram matrix has about this condition number is not determined
 
@@ -19,6 +19,10 @@ class Ladder:
     space: Space
     dimensions: Array
     places: Array
+
+    def squares(self, labelled: Labelled) -> "NestedSquares":
+        """The rows must have a positive q."""
+        return NestedSquares.of(self.space(labelled.x), labelled.q * labelled.weights, self.dimensions)
 
 
 def ladders(bases: Sequence[Basis], pool: Population) -> list[Ladder]:
