@@ -7,7 +7,21 @@ from scipy import interpolate, special
 
 import fewfit
 from fewfit.bases import (
-    Additive, BSpline, Formula, Functions, Haar, Histogram, Piecewise, Polynomial, Quadratic, Spline, Tensor, TotalDegree, Trigonometric, Wavelet, nested,
+    Additive,
+    BSpline,
+    Formula,
+    Functions,
+    Haar,
+    Histogram,
+    Piecewise,
+    Polynomial,
+    Quadratic,
+    Spline,
+    Tensor,
+    TotalDegree,
+    Trigonometric,
+    Wavelet,
+    nested,
 )
 from fewfit.bases.space import Space
 from fewfit.errors import InputError
@@ -16,7 +30,12 @@ from fewfit.tables.pool import Pool
 UNIT = (0, 1)
 RNG = np.random.default_rng(0)
 MIXED = pd.DataFrame(
-    {"a": RNG.normal(50, 5, 300), "b": RNG.random(300), "on": RNG.random(300) < 0.5, "kind": RNG.choice(list("xyz"), 300)}
+    {
+        "a": RNG.normal(50, 5, 300),
+        "b": RNG.random(300),
+        "on": RNG.random(300) < 0.5,
+        "kind": RNG.choice(list("xyz"), 300),
+    }
 )
 CURVES = [Trigonometric(3), Polynomial(5), Haar(3), Wavelet(3), Histogram(6), Piecewise(4, 2), BSpline(4), Spline(5)]
 

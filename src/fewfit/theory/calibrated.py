@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewfit import limits
-from fewfit.bases import Spline, nested
+from fewfit.bases import Spline
 from fewfit.bases.spelling import bases_of
 from fewfit.errors import InputError
 from fewfit.fitting.choice import Choice
@@ -40,7 +40,7 @@ class Calibrated:
         rows = np.sort(np.argsort(design.uniforms(seed, -1))[:size])
         labelled = design.labelled(rows, design.labels(oracle, rows), np.full(size, size / design.n))
         most_terms = min(size, limits.DIMENSION)
-        splines = [spline for spline in nested(Spline(33)) if spline.knots * design.x.shape[1] < most_terms]
+        splines = [spline for spline in Spline(33).family() if spline.knots * design.x.shape[1] < most_terms]
         fitted = Choice((*design.models, *(splines if richer is None else bases_of(richer)))).fit(design.pool, labelled)
         x0 = fitted.predict(design.x)
         # A residual holds 1 − h of the noise, and a held-out one 1/(1 − h) of it.

@@ -90,7 +90,7 @@ class Design:
         return Labelled(rows, self.x[rows], self.q[rows], y, 1 / p, p, np.ones(len(rows), dtype=int))
 
     def traces(self, p: Array, u: Array) -> Array:
-        """T of Remark 2.4.8 for the schemes p (schemes, n), as (schemes, models); infinite where the rank falls short."""
+        """T of Remark 2.4.8 for the schemes p, as (schemes, models); infinite where the rank falls short."""
         union = np.flatnonzero((u < p.max(axis=0)) & (self.q > 0))
         q, u, traces = self.q[union], u[union], []
         for ladder in self.ladders:

@@ -29,7 +29,7 @@ class Schemes:
     ) -> "Schemes":
         """Each candidate is a number or a value for each row; a dict names them.
 
-        Without a budget they are probabilities. With one they are scores, and each is scaled to expect that many labels.
+        Without a budget they are probabilities. With one they are scores, scaled to expect that many labels.
         """
         named = candidates if isinstance(candidates, Mapping) else {f"p{k + 1}": p for k, p in enumerate(candidates)}
         if not named:
