@@ -12,7 +12,7 @@ from fewfit.errors import NotEnoughLabels
 from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Model, Projection
 from fewfit.rows import Array
-from fewfit.sampling.draw import _scorer as scorer
+from fewfit.sampling.draw import scorer
 from fewfit.sampling.probabilities import proportional
 from fewfit.tables.pool import Pool
 

@@ -70,12 +70,12 @@ def draw_spread(pool: Population, guide: Guide, request: Request) -> Draw:
 def draw_independent(pool: Population, guide: Guide, request: Request) -> Draw:
     """A coin for each row, tossed again until the count is exact."""
     toss = coins(generator(request.seed, request.round))
-    return _draw_by_coins(pool, _scorer(pool, guide), guide.width, request, lambda p, u: exact_count(p, toss))
+    return _draw_by_coins(pool, scorer(pool, guide), guide.width, request, lambda p, u: exact_count(p, toss))
 
 
 def draw_bernoulli(pool: Population, guide: Guide, request: Request) -> Draw:
     """The paper's w = 1{u < p}, whose count is right on average."""
-    return _draw_by_coins(pool, _scorer(pool, guide), guide.width, request, operator.gt)
+    return _draw_by_coins(pool, scorer(pool, guide), guide.width, request, operator.gt)
 
 
 def draw_uniform(pool: Population, request: Request) -> Draw:
@@ -88,7 +88,7 @@ def draw_uniform(pool: Population, request: Request) -> Draw:
     return Draw(ranks + skipped, np.full(count, count / frame), count)
 
 
-def _scorer(pool: Population, guide: Guide) -> Callable[[Block], Array]:
+def scorer(pool: Population, guide: Guide) -> Callable[[Block], Array]:
     """q·score/√cost, floored so that every row has a chance."""
     floor = FLOOR * guide.score(pool.sample(PILOT).x).mean() or 1.0
     return lambda block: np.maximum(guide.score(block.x), floor) * (block.q + 1e-9) / np.sqrt(block.cost + FREE)
@@ -96,7 +96,7 @@ def _scorer(pool: Population, guide: Guide) -> Callable[[Block], Array]:
 
 def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Array, Array]:
     """The rows with u < p₁ = min(1, c·score), with their scores and p₁. A pilot sample sets c."""
-    score = _scorer(pool, guide)
+    score = scorer(pool, guide)
     pilot = pool.sample(PILOT)
     pilot_scores = score(pilot)
     price = np.average(pilot.cost.clip(FREE), weights=pilot_scores) if request.in_money else 1
