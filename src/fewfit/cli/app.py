@@ -9,11 +9,35 @@ from typing import Annotated, Any
 import typer
 
 import fewfit
+from fewfit.cli.amend import add, correct, fail, model, target
+from fewfit.cli.ask import ask, pending
+from fewfit.cli.demo import demo
+from fewfit.cli.export import export
 from fewfit.cli.groups import flattened
+from fewfit.cli.init import init
+from fewfit.cli.predict import predict
 from fewfit.cli.render import say, show
+from fewfit.cli.select import select
+from fewfit.cli.status import status
+from fewfit.cli.tell import tell
 from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
 
-COMMANDS: list[Callable[..., None]] = []
+COMMANDS: list[Callable[..., None]] = [
+    init,
+    ask,
+    tell,
+    status,
+    predict,
+    pending,
+    correct,
+    fail,
+    add,
+    model,
+    target,
+    export,
+    select,
+    demo,
+]
 
 EXIT_CODES = {InputError: 2, NotEnoughLabels: 3, Busy: 5, StoreError: 4, FewfitError: 1}  # the first that fits
 

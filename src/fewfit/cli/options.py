@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
@@ -134,10 +134,10 @@ class Destination:
     def path(self) -> Path | None:
         return None if str(self.output) == "-" else self.output
 
-    def write(self, table: "pl.DataFrame | Iterable[pl.DataFrame]", **options: Any) -> None:
+    def write(self, table: "pl.DataFrame | Iterable[pl.DataFrame]") -> None:
         from fewfit.files.writing import write_table
 
-        write_table(table, self.path, decimal_comma=self.decimal_comma, **options)
+        write_table(table, self.path, self.decimal_comma)
 
 
 Study = Annotated[OpenStudy, Group(OpenStudy)]

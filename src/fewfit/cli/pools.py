@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fewfit.cli.options import ColumnRoles
 from fewfit.errors import InputError
@@ -29,7 +29,7 @@ def read_pool(
 ) -> PoolFile:
     import polars as pl
 
-    from fewfit.files.grid import match
+    from fewfit.files.grid import folded, match
     from fewfit.files.identifiers import numbering_columns
     from fewfit.files.table import read_table
     from fewfit.tables.frames import as_frame
@@ -40,13 +40,13 @@ def read_pool(
     kinds = _kinds_given(roles, label)
     table: pl.DataFrame | Path
     if stays_on_disk(path, reading, roles.in_place or roles.on_cluster):
-        table, head = path, as_frame(next(source_of(path).blocks(10_000), pl.DataFrame()))
+        source = source_of(path)
+        table, head = path, as_frame(next(source.map(lambda _, rows: rows)))
     else:
-        guessed = [] if roles.id or "id" in kinds else ["id"]
-        optional = [*guessed, *([] if label_needed or not label else [label])]
-        head = read_table(path, reading, dict.fromkeys(guessed, "id") | kinds, optional=optional)
-        settled = [name for name, dtype in head.schema.items() if dtype == pl.String and name not in {*kinds, *guessed}]
-        table = head = head.cast(dict.fromkeys(settled, pl.Categorical))  # or the library would judge them again
+        table = head = read_table(path, reading, kinds, optional=[] if label_needed or not label else [label])
+        text = [name for name, dtype in head.schema.items() if dtype == pl.String and name not in kinds]
+        numeric = [name for name in text if folded(name) != "id" and head[name].head(100).str.contains(r"^\d+$").all()]
+        table = head.cast(dict.fromkeys(numeric, pl.Categorical))  # codes, which the library would take for numbers
     id, ignore = roles.id, list(roles.ignore or ())
     if not id and (found := match(["id"], head.columns).get("id")) and found not in kinds:
         if not head[found].has_nulls() and head[found].is_unique().all():
@@ -70,8 +70,10 @@ def read_like(pool: "Pool", path: Path, reading: Reading, adding: bool = False) 
     roles = pool.roles
     needed = {column.name: column.kind for column in pool.columns if column.kind != "set aside"}
     kinds = _kinds_of(as_frame(pool.source.empty).schema if adding else {})
-    kinds |= {name: "text" if kind == "category" else kind for name, kind in needed.items()}
-    kinds |= {pool.id_name: "id"} | ({roles.label: "label"} if adding and roles.label else {})
+    kinds |= {name: "text" if kind == "category" else cast("Kind", kind) for name, kind in needed.items()}
+    kinds[pool.id_name] = "id"
+    if adding and roles.label:
+        kinds[roles.label] = "label"
     required = {*needed, *((roles.id, roles.cost, roles.target_weight) if adding else ())}
     return read_table(
         path, reading, kinds, optional=[name for name in kinds if name not in required], others="as it is"

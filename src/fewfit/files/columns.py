@@ -78,6 +78,15 @@ class Columns:
             )
         return numbers.values(mark)
 
+    def far_from(self, name: str, known: pl.Series) -> pl.Series:
+        """Whether each cell differs from a known number by more than rounding, whichever its decimal mark."""
+        cells = self.grid.cells[name]
+        readings = (
+            Numbers.of(cells).under.values() if cells.dtype == pl.String else [cells.cast(pl.Float64, strict=False)]
+        )
+        close = [((values - known).abs() <= 0.02 * known.abs()) | _is_rounded(known, values) for values in readings]
+        return ~pl.select(pl.max_horizontal(close)).to_series()
+
     @cached_property
     def _shown_marks(self) -> set[str]:
         """The decimal marks that the file's columns prove."""
@@ -152,6 +161,11 @@ class Columns:
                 + (f" (likewise {self.grid.line_word} {others})" if others else "")
                 + f". {remedy}".rstrip()
             )
+
+
+def _is_rounded(exact: pl.Series, shown: pl.Series) -> pl.Series:
+    """A spreadsheet saves a number to CSV with the decimals that it shows."""
+    return pl.select(pl.max_horizontal([exact.round(digits) == shown for digits in (1, 2, 3)])).to_series()
 
 
 def whole(values: pl.Series) -> pl.Series:

@@ -12,7 +12,7 @@ import polars as pl
 
 from fewfit import limits
 from fewfit.errors import InputError
-from fewfit.files.grid import Grid, match
+from fewfit.files.grid import Grid, kinds_in
 from fewfit.files.header import HEAD, Header, find_header
 from fewfit.files.reading import Reading, note
 
@@ -31,7 +31,7 @@ def read_delimited(data: bytes, source: str, reading: Reading, kinds: Mapping[st
     if separator == " " and len(rows) > 1 and rows[0][0] == "#" and len(rows[0]) > len(rows[1]):  # numpy.savetxt
         del rows[0][0]
     header = find_header(rows, lines, source, list(kinds), reading.header)
-    kinds = {found: kinds[name] for name, found in match(kinds, header.names).items()}
+    kinds = kinds_in(header.names, kinds)
     if not reading.separator and separator != ";" and len(rows) > 1 and all(";" in "".join(row) for row in rows):
         raise InputError(f"{source}: its cells could be separated by ';' or by {separator!r}. Pass --separator.")
     first = lines[header.start] if header.start < len(lines) else len(data) + 1

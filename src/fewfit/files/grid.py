@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 import polars as pl
 
@@ -106,6 +107,12 @@ def match(names: Iterable[str], columns: Sequence[str]) -> dict[str, str]:
         elif len(spare.get(folded(name), ())) == 1:
             found[name] = spare.pop(folded(name))[0]
     return found
+
+
+def kinds_in(columns: Sequence[str], kinds: Mapping[str, Any]) -> dict[str, Any]:
+    """`kinds` under the file's own spelling. A column named id holds ids, unless it is said to be something else."""
+    named_id = {column: "id" for column in columns if folded(column) == "id"}
+    return named_id | {column: kinds[name] for name, column in match(kinds, columns).items()}
 
 
 def refuse_wide(width: int, source: str) -> None:

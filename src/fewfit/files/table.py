@@ -13,7 +13,7 @@ import polars as pl
 from fewfit.errors import InputError, listing
 from fewfit.files.columns import Columns, Kind
 from fewfit.files.delimited import read_delimited
-from fewfit.files.grid import Grid
+from fewfit.files.grid import Grid, kinds_in
 from fewfit.files.reading import Reading
 
 AS_FOUND = Reading()
@@ -37,6 +37,7 @@ def read_table(
     grid.require(name for name in kinds if name not in optional)
     if grid.cells.is_empty():
         raise InputError(f"{grid.source} has column names but no rows.")
+    kinds = kinds_in(grid.cells.columns, kinds)
     columns = Columns(grid, reading, [name for name, kind in kinds.items() if kind in ("id", "text", "as it is")])
     return pl.DataFrame([columns.read(name, kinds.get(name, others)) for name in grid.cells.columns])
 
@@ -59,7 +60,8 @@ def read_grid(path: str | Path, reading: Reading, kinds: Mapping[str, Kind]) -> 
         raise InputError(f"{source} cannot be read: {str(error).splitlines()[0]}") from None
     if cells is None:
         return read_delimited(data, source, reading, kinds).matched(kinds)
-    cells = cells.with_columns(pl.col(pl.Categorical, pl.Enum, pl.Null).cast(pl.String))
+    text = pl.col(pl.String, pl.Categorical, pl.Enum, pl.Null).cast(pl.String)
+    cells = cells.with_columns(text.str.strip_chars().replace("", None))
     grid = Grid(source, cells, pl.int_range(1, cells.height + 1, eager=True), "record").matched(kinds)
     nested = [name for name, dtype in grid.cells.schema.items() if dtype.is_nested() and kinds.get(name) != "as it is"]
     if nested:

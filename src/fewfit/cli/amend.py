@@ -1,0 +1,87 @@
+"""Changing a study: its labels, its pool and its model."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from fewfit.cli.options import MODEL_HELP, Files, Study
+from fewfit.cli.pools import read_like
+from fewfit.cli.render import command, say
+from fewfit.errors import InputError, counted
+
+Why = Annotated[str, Option("--note", metavar="TEXT", help="Why; the history keeps it.")]
+
+
+def correct(
+    study: Study,
+    id: Annotated[str, Argument(metavar="ID", help="The row.")],
+    to: Annotated[float | None, Option(metavar="NUMBER", help="The right label.")] = None,
+    withdraw: Annotated[bool, Option("--withdraw", help="Take back the label or the failure.")] = False,
+    note: Why = "",
+) -> None:
+    """Correct or withdraw a label. The history keeps the old one."""
+    if (to is None) != withdraw:
+        raise InputError("Give the right label, as in --to 12.5, or pass --withdraw; one of the two.")
+    campaign = study.open()
+    with campaign.transaction():
+        known = campaign.ledger.known
+        old = known.labels[known.positions == campaign.pool.ids.positions([id])].tolist()
+        campaign.correct([id], [to], note)
+    was, now = old[0] if old else "missing", "withdrawn" if withdraw else f"now {to}"
+    say(f"Id {id}: {campaign.label} was {was}, and is {now}.")
+
+
+def fail(study: Study, ids: Annotated[list[str], Argument(metavar="ID...", help="The rows.")], note: Why = "") -> None:
+    """Mark rows that can never be measured."""
+    campaign = study.open()
+    campaign.fail(ids, note)
+    say(f"Marked {counted(len(set(ids)), 'row')} as failed. The bounds do not speak for such rows.")
+    say(f"To undo it: {command('correct', study.path, ids[0], '--withdraw')}")
+
+
+def add(
+    study: Study,
+    table: Annotated[Path, Argument(metavar="TABLE", help="The new rows, with the pool's columns.")],
+    reading: Files,
+) -> None:
+    """Add rows to the pool, with any labels that they have."""
+    import numpy as np
+
+    campaign = study.open()
+    rows = read_like(campaign.pool, table, reading, adding=True)
+    roles = campaign.pool.roles
+    with campaign.transaction():
+        before = campaign.status()
+        campaign.add(rows)
+        if roles.label and roles.label in rows and roles.label not in campaign.pool.source.names:
+            campaign.tell(campaign.pool.id_column(before.rows + np.arange(len(rows))), rows[campaign.label])
+        after = campaign.status()
+    ids = "" if roles.id else f" Their ids are {before.rows} to {after.rows - 1}."
+    say(f"Added {counted(len(rows), 'row')}, {after.labelled - before.labelled:,} with a label.{ids}")
+    say(f"The pool has {counted(after.rows, 'row')}. The bounds speak for the new ones once another round is told.")
+
+
+def model(
+    study: Study,
+    name: Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)],
+    estimator: Annotated[Literal["assisted", "plain"] | None, Option(help="How a fixed model is fitted.")] = None,
+) -> None:
+    """Change the model. Every label is kept."""
+    study.open().set_model(name, estimator)
+    say(f"The model is now {name}.\nNext: {command('status', study.path)}")
+
+
+def target(
+    study: Study,
+    error: Annotated[float | None, Option(metavar="E", help="The RMS prediction error to reach.")] = None,
+    gap: Annotated[float | None, Option(metavar="G", help="The RMS distance to the all-label fit to reach.")] = None,
+    clear: Annotated[bool, Option("--clear", help="Drop the target.")] = False,
+) -> None:
+    """Keep a target, so that status says when to stop."""
+    from fewfit.campaign.planning import aim
+
+    if clear != (error is None and gap is None):
+        raise InputError("Give a target in the label's units, as in --error 2.5, or pass --clear; one of the two.")
+    aim(study.open(), error, gap)
+    say(f"The target is {'dropped' if clear else 'kept'}.\nNext: {command('status', study.path)}")

@@ -1,0 +1,32 @@
+"""The labels, for use elsewhere."""
+
+from typing import Annotated
+
+from typer import Option
+
+from fewfit.cli.options import Output, Study
+from fewfit.cli.render import say
+from fewfit.cli.sheets import protect
+from fewfit.errors import counted
+
+
+def export(
+    study: Study,
+    out: Output,
+    history: Annotated[bool, Option("--history", help="Every label, correction and failure, in order.")] = False,
+) -> None:
+    """Write the labelled rows with their weights, or the history.
+
+    The rows were not drawn evenly: give the weights to any model that you fit to them.
+    """
+    campaign = study.open()
+    protect(campaign, out.path)
+    with campaign.store.transaction(write=False):
+        table = campaign.history() if history else campaign.labels()
+        if not history:
+            rows = campaign.pool.frame(campaign.ledger.known.positions)
+            clashes = {name: f"fewfit_{name}" for name in table.columns[2:] if name in rows}
+            table = rows.hstack(table[:, 1:].rename(clashes))
+    out.write(table)
+    if out.path:
+        say(f"Wrote {counted(table.height, 'event' if history else 'labelled row')} to {out.path}.")

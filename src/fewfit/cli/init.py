@@ -1,0 +1,91 @@
+"""Starting a study."""
+
+import warnings
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from fewfit.cli.options import Files, Label, Method, Roles
+from fewfit.cli.pools import PoolFile, read_pool
+from fewfit.cli.render import aligned, command, figure, say, show
+from fewfit.cli.status import next_ask
+from fewfit.errors import InputError, counted, listing
+from fewfit.files.reading import note
+
+if TYPE_CHECKING:
+    from fewfit import Campaign
+    from fewfit.tables.survey import Column
+
+MOST_LINES = 120  # in a wider table, only the columns that are not plain numbers get a line each
+
+
+def init(
+    study: Annotated[Path, Argument(metavar="STUDY", help="A new folder to keep the study in.")],
+    table: Annotated[Path, Argument(metavar="POOL", help="The table of rows that could be measured.")],
+    label: Label,
+    roles: Roles,
+    method: Method,
+    reading: Files,
+    no_adopt: Annotated[bool, Option("--no-adopt", help="Start with no labels, even if the table has some.")] = False,
+) -> None:
+    """Start a study from a table, and show how each column was read.
+
+    Labels that the table already has are adopted. The options that name a column can be repeated.
+    """
+    from fewfit import Campaign
+
+    if not label.strip():
+        raise InputError("The label needs a name, as in --label yield.")
+    pool = read_pool(table, roles, reading, label)
+    rows = pool.table
+    if no_adopt:
+        if isinstance(rows, Path):
+            raise InputError("--no-adopt needs a pool that is copied. Pass --ignore for its labels, and a new --label.")
+        rows = rows.drop(label, strict=False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "These columns are not used")
+        campaign = Campaign(rows, path=study, **vars(method), **pool.options)
+    counts, names = campaign.status(), campaign.pool.source.names
+    show(aligned(_columns(campaign, pool, counts.labelled)))
+    if label not in names and not no_adopt and (close := get_close_matches(label, campaign.pool.features, 1, 0.8)):
+        note(
+            f"{label!r} is a new column, and {close[0]!r} is a feature. If that is the label, delete {study} and redo."
+        )
+    say(f"\nStarted {study}: {counted(counts.rows, 'row')}, {counts.labelled:,} labelled, seed {campaign.seed}.")
+    if counts.remaining:
+        say(f"Next: {command('status', study) if counts.labelled else next_ask(campaign, study)}")
+    else:
+        say("Every row has a label already, so there is nothing to ask.")
+        say(f"Next: {command('status', study)}, or rehearse with `fewfit simulate` or `fewfit init --no-adopt`.")
+
+
+def _columns(campaign: "Campaign", pool: PoolFile, labelled: int) -> list[tuple[str, str, str]]:
+    roles, names = campaign.pool.roles, campaign.pool.source.names
+    lines: dict[Any, tuple[str, str]] = {column.name: (column.kind, _described(column)) for column in campaign.columns}
+    lines |= dict.fromkeys(roles.ignore, ("ignored", "shown on sheets only"))
+    lines |= dict.fromkeys(pool.numbering, ("set aside", "numbers the rows; see --id and --number"))
+    lines |= {roles.cost: ("cost", ""), roles.target_weight: ("target weight", "")}
+    lines[campaign.pool.id_name] = ("id", "" if roles.id else "the rows' positions, from 0")
+    lines[campaign.label] = ("label", f"{labelled:,} adopted" if labelled else "to be measured")
+    order = dict.fromkeys([campaign.pool.id_name, *(name for name in names if name != campaign.label), campaign.label])
+    plain = [name for name in order if lines[name][0] == "number"][10:] if len(order) > MOST_LINES else []
+    rows = [(name, *lines[name]) for name in order if name not in set(plain)]
+    return [("Column", "Read as", ""), *rows[:-1], *[(f"({len(plain):,} more)", "number", "")] * bool(plain), rows[-1]]
+
+
+def _described(column: "Column") -> str:
+    import numpy as np
+
+    if column.kind == "set aside":
+        return column.note
+    if column.kind == "category":
+        text = f"{counted(len(column.levels), 'level')}: {listing((level[:24] for level in column.levels), 4)}"
+    elif column.low == column.high:
+        text = "the same in every row"
+    elif column.kind == "date":
+        text = f"{np.datetime64(int(column.low), 'D')} to {np.datetime64(int(column.high), 'D')}"
+    else:
+        text = "true or false" if column.kind == "boolean" else f"{figure(column.low)} to {figure(column.high)}"
+    return text + (f"; {column.empty:,} empty" if column.empty else "")

@@ -1,0 +1,66 @@
+"""Predictions with their intervals."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fewfit.cli.options import Confidence, Files, Output, Study
+from fewfit.cli.pools import read_like, stays_on_disk
+from fewfit.cli.render import say
+from fewfit.cli.sheets import protect
+from fewfit.errors import InputError, counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from fewfit import Fit
+
+
+def predict(
+    study: Study,
+    out: Output,
+    reading: Files,
+    table: Annotated[Path | None, Argument(metavar="[TABLE]", help="Rows to predict; else the pool's.")] = None,
+    confidence: Confidence = 0.95,
+    with_columns: Annotated[bool, Option("--with-columns", help="Write the rows' other columns too.")] = False,
+    audited: Annotated[bool, Option("--audited", help="Use the model that the latest audit froze.")] = False,
+) -> None:
+    """Predict the label of every row, with an interval.
+
+    A TABLE's columns are matched to the pool's by name. Rows without an id are numbered from 0.
+    """
+    from fewfit.campaign.audit import frozen_fit
+    from fewfit.files.writing import format_of
+
+    format_of(out.path)
+    if out.path and table and out.path.resolve() == table.resolve():
+        raise InputError(f"{table} is the table to predict. Write to another file.")
+    campaign = study.open()
+    protect(campaign, out.path)
+    rows = table if table is None or stays_on_disk(table, reading) else read_like(campaign.pool, table, reading)
+    fit = frozen_fit(campaign) if audited else campaign.fit(confidence)
+    out.write(_blocks(fit, confidence, rows, with_columns))
+    if out.path:
+        say(f"Wrote {out.path}: from {counted(len(fit.labelled), 'label')}, with {100 * confidence:g}% intervals.")
+
+
+def _blocks(
+    fit: "Fit", confidence: float, table: "pl.DataFrame | Path | None", with_columns: bool
+) -> Iterator["pl.DataFrame"]:
+    import numpy as np
+    import polars as pl
+
+    from fewfit.tables.frames import as_frame
+
+    pool, id = fit.pool, fit.pool.id_name
+    for start, rows, values in pool.map(fit.predictor(confidence), table):
+        positions = start + np.arange(len(values))
+        if table is None:
+            ids = pool.id_column(positions)
+        else:
+            ids = rows[id] if isinstance(rows, pl.DataFrame) and id in rows else pl.Series(id, positions)
+        given = pl.DataFrame([ids, *(as_frame(rows).drop(id, strict=False) if with_columns else ())])
+        names = [f"fewfit_{name}" if name in given else name for name in ("prediction", "lower", "upper")]
+        yield given.hstack(pl.DataFrame(values, names, orient="row"))

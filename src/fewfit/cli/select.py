@@ -1,0 +1,57 @@
+"""One batch, with no study."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fewfit.cli.ask import Budget, Count, check_amount, summary
+from fewfit.cli.options import Files, Method, Output, Roles
+from fewfit.cli.pools import read_pool
+from fewfit.cli.render import say
+from fewfit.cli.sheets import ELSEWHERE, existing, sheet_bytes
+from fewfit.errors import InputError, listing
+from fewfit.files.reading import note
+
+
+def select(
+    table: Annotated[Path, Argument(metavar="POOL", help="The table of rows that could be measured.")],
+    out: Output,
+    roles: Roles,
+    method: Method,
+    reading: Files,
+    n: Count = None,
+    budget: Budget = None,
+    label: Annotated[
+        str, Option(metavar="NAME", help="The label's column. Rows that have a label there are not chosen.")
+    ] = "label",
+    probabilities: Annotated[bool, Option("--probabilities", help="Add each row's chance of being drawn.")] = False,
+) -> None:
+    """Choose one batch of rows to measure, and keep nothing.
+
+    A study started with the same table, options and seed asks for the same rows, and can be told this sheet.
+    """
+    import polars as pl
+
+    import fewfit
+    from fewfit.files.writing import format_of, replacing
+
+    check_amount(n, budget)
+    format_of(out.path)
+    if out.path and out.path.resolve() == table.resolve():
+        raise InputError(f"{table} is the pool. Write the sheet to another file.")
+    if (old := existing(out.path, roles.id or "id", label)) and (label not in old.cells or old.cells[label].count()):
+        raise InputError(f"{out.path} exists, and is not a blank sheet. {ELSEWHERE}")
+    pool = read_pool(table, roles, reading, label)
+    if pool.numbering:
+        note(f"{listing(map(repr, pool.numbering))} is not used, since it numbers the rows. See --id and --number.")
+    seed = secrets.randbits(32) if method.seed is None else method.seed
+    batch = fewfit.select(pool.table, n, budget=budget, **vars(method) | {"seed": seed}, **pool.options)
+    rows = batch.frame
+    if probabilities:
+        name = "fewfit_probability" if "probability" in (*rows.columns, label) else "probability"
+        rows = rows.with_columns(pl.Series(name, batch.probabilities))
+    with replacing(out.path) as file:
+        file.write(sheet_bytes(rows, label, out))
+    say(f"Chose {summary(batch, out)} (seed {seed}).")

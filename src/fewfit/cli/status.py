@@ -1,0 +1,147 @@
+"""Where a study stands, and what to do next."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from fewfit.cli.options import Confidence, Json, Study
+from fewfit.cli.render import aligned, command, figure, say, show, show_json
+from fewfit.errors import NotEnoughLabels, counted
+
+if TYPE_CHECKING:
+    from fewfit import Bound, Campaign, Fit
+    from fewfit.campaign.planning import Plan
+
+FIRST_BATCH = 40
+
+
+def status(
+    study: Study,
+    target_error: Annotated[float | None, Option(metavar="E", help="Say whether this RMS error is reached.")] = None,
+    target_gap: Annotated[float | None, Option(metavar="G", help="The same for a fixed model's gap.")] = None,
+    confidence: Confidence = 0.95,
+    coefficients: Annotated[bool, Option("--coefficients", help="List a fixed model's coefficients.")] = False,
+    json: Json = False,
+) -> None:
+    """Show how good the model is, and what to do next."""
+    from fewfit.campaign.planning import Target, kept_target, plan, plan_for
+
+    campaign = study.open()
+    target = Target.of(target_error, target_gap) or kept_target(campaign)
+    if target:
+        target.check(campaign.model)
+    try:
+        fit = campaign.fit(confidence)
+        outlook = plan_for(fit, target)
+    except NotEnoughLabels:
+        fit, outlook = None, plan(campaign, target_error, target_gap, confidence)
+    next_step = _next_step(campaign, study.path, fit, outlook)
+    if json:
+        show_json(_record(campaign, fit, outlook) | {"next": next_step})
+        return
+    show(aligned(_lines(campaign, fit)))
+    if fit and coefficients:
+        terms = [(name, *map(figure, values)) for name, values in fit.coefficients.items()]
+        show(
+            "\n" + (aligned([("Term", "Estimate", "Lower", "Upper"), *terms]) if terms else "This model has no terms.")
+        )
+    verdict = str(outlook) if fit or campaign.status().labelled else "There are no labels yet."
+    show("\n".join(["", *(fit.notes if fit else ()), verdict, *_suspect_lines(campaign, study.path)]))
+    show(f"Next: {next_step}")
+
+
+def next_ask(campaign: "Campaign", study: Path, wanted: int | None = None) -> str:
+    """The command for another round. It at most doubles the labels, since each round guides the next."""
+    counts = campaign.status()
+    usual = max(FIRST_BATCH, counts.labelled)
+    rows = min(max(min(wanted or usual, usual), 10), counts.remaining)
+    return command("ask", study, "-n", rows, "-o", f"round-{counts.rounds + 1}.xlsx")
+
+
+def say_suspects(campaign: "Campaign", study: Path, among: set[str]) -> None:
+    for line in _suspect_lines(campaign, study, among):
+        say(line)
+
+
+def _suspects(campaign: "Campaign") -> list[dict[str, Any]]:
+    from fewfit.campaign.suspects import FEWEST, suspects
+
+    known = campaign.ledger.known
+    if len(known) < FEWEST:
+        return []
+    ids = campaign.pool.id_column(known.positions)
+    return [
+        {"id": ids[one.index], "label": float(known.labels[one.index]), "expected": one.expected, "meant": one.meant}
+        for one in suspects(campaign.pool.take(known.positions).x, known.labels, campaign.pool.inputs)
+    ]
+
+
+def _suspect_lines(campaign: "Campaign", study: Path, among: set[str] | None = None) -> list[str]:
+    found = [one for one in _suspects(campaign) if among is None or str(one["id"]) in among]
+    lines = [
+        f"Check id {one['id']}: it has {one['label']:.12g}, but the others suggest {figure(one['expected'], 3)}. "
+        f"If it is a slip: {command('correct', study, one['id'], '--to', one['meant'] or 'NUMBER')}"
+        for one in found[:5]
+    ]
+    return lines + [f"`{command('status', study, '--json')}` lists {len(found) - 5:,} more."] * (len(found) > 5)
+
+
+def _lines(campaign: "Campaign", fit: "Fit | None") -> list[tuple[str, str]]:
+    counts = campaign.status()
+    rows = f"{counts.labelled:,} labelled, {counts.pending:,} pending, " + f"{counts.failed:,} failed, " * bool(
+        counts.failed
+    )
+    lines = [
+        ("Label", campaign.label),
+        ("Rows", f"{rows}{counts.remaining:,} not asked, after {counted(counts.rounds, 'round')}"),
+        ("Model", fit.description if fit else f"{_spelling(campaign)}, not fitted yet"),
+    ]
+    if fit and not fit.is_complete and math.isfinite(fit.error.upper):
+        lines += [
+            ("Error", _bound(fit.error)),
+            ("", "the typical (RMS) miss of a prediction, on rows not yet measured"),
+        ]
+        if math.isfinite(fit.gap.upper):
+            lines += [("Gap", _bound(fit.gap)), ("", "how far this fit is from the one that every label would give")]
+    return lines
+
+
+def _bound(bound: "Bound") -> str:
+    about = "" if math.isnan(bound.estimate) else f"about {figure(bound.estimate, 3)}, "
+    return f"{about}at most {figure(bound.upper, 3)} ({100 * bound.confidence:g}% confidence, {bound.kind})"
+
+
+def _spelling(campaign: "Campaign") -> Any:
+    return next(iter(campaign.store.get("model").values()))
+
+
+def _next_step(campaign: "Campaign", study: Path, fit: "Fit | None", outlook: "Plan") -> str:
+    counts = campaign.status()
+    if fit and (outlook.verdict in ("met", "unreachable", "doubtful") or not counts.remaining + counts.pending):
+        return command("predict", study, "-o", "predictions.csv")
+    if counts.pending:
+        return command("tell", study, "SHEET")
+    if not counts.remaining:
+        return command("model", study, "auto")
+    return next_ask(campaign, study, outlook.more_labels if outlook.verdict == "more" else None)
+
+
+def _record(campaign: "Campaign", fit: "Fit | None", outlook: "Plan") -> dict[str, Any]:
+    from fewfit import Bound
+
+    absent = Bound.absent(str(outlook), outlook.bound.confidence)
+    return vars(campaign.status()) | {
+        "label": campaign.label,
+        "seed": campaign.seed,
+        "design": campaign.design,
+        "model": _spelling(campaign),
+        "fitted": fit and fit.description,
+        "error": fit.error if fit else absent,
+        "gap": fit.gap if fit else absent,
+        "coefficients": {name: term._asdict() for name, term in fit.coefficients.items()} if fit else {},
+        "plan": outlook,
+        "notes": fit.notes if fit else (),
+        "suspects": _suspects(campaign),
+    }
