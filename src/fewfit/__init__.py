@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fewfit import bases as bases
+    from fewfit import theory as theory
     from fewfit.bounds.bound import Bound as Bound
+    from fewfit.campaign.audit import Audit as Audit
     from fewfit.campaign.batch import Batch as Batch
     from fewfit.campaign.campaign import Campaign as Campaign
     from fewfit.campaign.campaign import select as select
     from fewfit.campaign.fit import Fit as Fit
+    from fewfit.campaign.planning import Plan as Plan
 
 from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
 
@@ -20,6 +23,8 @@ __version__ = "0.1.0"
 
 _PACKAGES = ("bases", "limits", "theory")
 _HOMES = {
+    "Audit": "campaign.audit",
+    "Plan": "campaign.planning",
     "Batch": "campaign.batch",
     "Bound": "bounds.bound",
     "Campaign": "campaign.campaign",

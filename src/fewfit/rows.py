@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 T = TypeVar("T")
-Screen = Callable[[int, int], Array]  # of the `count` rows from `start` on, the offsets of those worth encoding
+Screen = Callable[[int, int, Array, Array], Array]  # (start, count, q, cost) to the offsets of the rows worth encoding
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fewfit.bases.linear import Linear
+from fewfit.bases.space import Space
 from fewfit.sampling import draw
 from fewfit.sampling.draw import Guide, Request
 from fewfit.sampling.probabilities import proportional
 from fewfit.sampling.randomness import uniforms
+from fewfit.tables import sources
 from fewfit.tables.options import make_pool
 
 GUIDE = Guide(lambda x: 0.2 + x[:, 0] ** 2, lambda x: x)
@@ -59,3 +62,22 @@ def test_thinning_recovers_when_few_rows_carry_the_target_weight():
         drawn = draw.draw_spread(pool, GUIDE, Request(count, np.array([], dtype=int), 0, 1))
         assert len(drawn.positions) == count
         assert (drawn.positions < 30).sum() == min(count, 30)
+
+
+def test_screening_by_a_ceiling_changes_nothing(monkeypatch):
+    monkeypatch.setattr(sources, "BLOCK_CELLS", 4_000)
+    rng = np.random.default_rng(0)
+    pool = make_pool(rng.normal(size=(200_000, 2)), cost=rng.uniform(1, 4, 200_000))
+    space, scored = Space.of(Linear(), pool), []
+    assert pool.apply(space.leverage).max() <= space.leverage_ceiling
+
+    def score(x):
+        scored.append(len(x))
+        return space.leverage(x)
+
+    request = Request(50, np.arange(0, 200_000, 3), 0, 1)
+    screened = draw.draw_spread(pool, Guide(score, space, ceiling=space.leverage_ceiling), request)
+    assert sum(scored) < pool.size / 3
+    whole = draw.draw_spread(pool, Guide(score, space), request)
+    assert np.array_equal(screened.positions, whole.positions)
+    assert screened.probabilities == pytest.approx(whole.probabilities)

@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from fewfit.bases.space import Space
-from fewfit.campaign import events, views
+from fewfit.campaign import audit as auditing
+from fewfit.campaign import events, planning, running, views
 from fewfit.campaign.batch import Batch, check_design, draw_round, request_for
 from fewfit.campaign.events import Told
 from fewfit.campaign.fit import Fit
@@ -140,6 +141,13 @@ class Campaign:
         with self.store.transaction(write=False):
             model, pool, ledger = self.model, self.pool, self.ledger
         return Fit(model, pool, ledger, confidence)
+
+    plan = planning.plan
+    aim = planning.aim
+    run = running.run
+    audit = auditing.start
+    audited = auditing.result
+    audited_fit = auditing.frozen_fit
 
     def transaction(self) -> AbstractContextManager[None]:
         """Within this block, changes are saved together or not at all, and other writers wait."""

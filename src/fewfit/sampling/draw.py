@@ -1,5 +1,6 @@
 """One round's draw from a pool: scores, probabilities, then the design's sample."""
 
+import itertools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Guide:
     score: Callable[[Array], Array]  # non-negative; p is proportional to q·score/√cost
     coordinates: Callable[[Array], Array]  # the space in which to spread the draw
     width: int = 0  # how many numbers a row expands to in `score`, unless it works in slices
+    ceiling: float = np.inf  # no row scores higher, so one whose coin fails even at this score need not be scored
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,12 @@ class Request:
         """Which rows of a block, in the order of their positions, this round may draw."""
         is_open = block.cost <= self.amount if self.in_money else np.ones(len(block), dtype=bool)
         first, last = np.searchsorted(self.taken, [block.positions[0], block.positions[-1] + 1])
-        is_open[np.isin(block.positions, self.taken[first:last], assume_unique=True)] = False
-        return is_open
+        return is_open & ~np.isin(block.positions, self.taken[first:last], assume_unique=True)
+
+    def uniforms(self, block: Block) -> Array:
+        first, last = block.positions[[0, -1]]
+        u = uniforms(self.seed, self.round, first, last + 1 - first)
+        return u if len(u) == len(block) else u[block.positions - first]
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +97,11 @@ def draw_uniform(pool: Population, request: Request) -> Draw:
 def scorer(pool: Population, guide: Guide) -> Callable[[Block], Array]:
     """q·score/√cost, floored so that every row has a chance."""
     floor = FLOOR * guide.score(pool.sample(PILOT).x).mean() or 1.0
-    return lambda block: np.maximum(guide.score(block.x), floor) * (block.q + 1e-9) / np.sqrt(block.cost + FREE)
+    return lambda block: np.maximum(guide.score(block.x), floor) * _worth(block.q, block.cost)
+
+
+def _worth(q: Array, cost: Array) -> Array:
+    return (q + 1e-9) / np.sqrt(cost + FREE)
 
 
 def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Array, Array]:
@@ -104,18 +114,24 @@ def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Arra
     typical = np.minimum(pilot_scores, np.quantile(pilot_scores, 0.995))
     c = rate(typical, len(pilot) * wanted / (pool.size - len(request.taken)))
 
+    def screen(start: int, count: int, q: Array, cost: Array) -> Array:
+        return np.flatnonzero(uniforms(request.seed, request.round, start, count) < c * guide.ceiling * _worth(q, cost))
+
     def keep(block: Block) -> list[tuple[Block, Array]]:
+        if not len(block):
+            return [(block, np.empty(0))]
         scores = score(block)
-        u = uniforms(request.seed, request.round, block.positions[0], len(block))
-        rows = np.flatnonzero((u < c * scores) & request.is_open(block))
+        rows = np.flatnonzero((request.uniforms(block) < c * scores) & request.is_open(block))
         return [(block[rows], scores[rows])]
 
-    while True:
-        blocks, parts = zip(*pool.fold(keep, operator.add, guide.width), strict=True)
+    for attempt in itertools.count(1):
+        pays = c * guide.ceiling * _worth(pilot.q, pilot.cost).mean() < 0.3
+        blocks, parts = zip(*pool.fold(keep, operator.add, guide.width, screen if pays else None), strict=True)
         candidates, scores = blocks[0].join(*blocks[1:]), np.concatenate(parts)
         if c == np.inf or (candidates.cost.sum() if request.in_money else len(candidates)) >= 2 * request.amount:
-            return candidates, scores, np.minimum(1, c * scores)
-        c = 10 * c if len(candidates) > request.amount / price / 100 else np.inf  # the pilot was unlike the frame
+            break
+        c = c * max(wanted / (len(candidates) + 1), 2) if attempt < 5 else np.inf  # the pilot was unlike the frame
+    return candidates, scores, np.minimum(1, c * scores)
 
 
 def _draw_by_coins(
@@ -128,8 +144,8 @@ def _draw_by_coins(
     """Score every row of the frame, and let choose(p, u) draw; a budget in money draws by its own rule."""
 
     def frame_of(block: Block) -> list[Array]:
-        u = uniforms(request.seed, request.round, block.positions[0], len(block))
-        return [np.array([block.positions, score(block), block.cost, u])[:, request.is_open(block)]]
+        columns = np.array([block.positions, score(block), block.cost, request.uniforms(block)])
+        return [columns[:, request.is_open(block)]]
 
     positions, scores, cost, u = np.hstack(pool.fold(frame_of, operator.add, width))
     p = proportional(scores, request.amount, cost.clip(FREE) if request.in_money else None)

@@ -115,7 +115,8 @@ class Pool:
 
         def on_rows(start: int, rows: Table) -> T:
             count = rows.shape[0]
-            kept = np.arange(count) if screen is None else screen(start, count)
+            own = lambda values: values[start : start + count] if values.ndim else values
+            kept = np.arange(count) if screen is None else screen(start, count, own(q), own(cost))
             positions, x = start + kept, encoding.encode(rows if len(kept) == count else rows[kept])
             part = lambda values: values[positions] if values.ndim else np.broadcast_to(values, len(kept))
             return work(Block(positions, x, part(q), part(cost)))
