@@ -105,3 +105,24 @@ def test_bad_inputs_are_refused(options):
     sample = Sample(np.ones((5, 1)), np.full(5, 2.0), 10, 0.2)
     with pytest.raises(InputError):
         proved_distance(sample, **{"sigma": 1, "bias": 1, "confidence": 0.95} | options)
+
+
+@pytest.mark.parametrize("design", ["bernoulli", "independent", "uniform"])
+def test_a_campaign_adds_its_fits_distance_from_the_first_rounds(replay, table, design):
+    x, y = table
+    first = replay(x, y, 100, design=design).fit()
+    later = replay(x, y, 100, 50, design=design, estimator="assisted").fit()
+    moved = np.sqrt(np.mean((first.predict() - later.predict()) ** 2))
+    assert later.proved(1, 0.2).upper == pytest.approx(first.proved(1, 0.2).upper + moved)
+    assert first.proved(1, 0).upper < first.proved(1, 0.2).upper < 1
+
+
+def test_a_campaign_outside_the_theorem_says_why(replay, table):
+    x, y = table
+    assert "'spread'" in replay(x, y, 50).fit().proved(1, 0.2).reason
+    assert replay(x, y, 50).fit().proved(1, 0).upper < 1
+    campaign = replay(x, y, 50, design="independent")
+    campaign.set_model("quadratic")
+    assert "another model" in campaign.fit().proved(1, 0.2).reason
+    campaign.correct(campaign.fit().labelled.positions[:1], [None])
+    assert "pending" in campaign.fit().proved(1, 0.2).reason

@@ -25,6 +25,7 @@ class Forecast:
     rate: float
     floor: float | None = None  # None for a gap
     lasting: float = 0.0
+    lowest: float = 0.0  # what the quantity could plausibly come down to, with every row labelled
 
     def estimate(self, labels: Array) -> Array:
         decay = (self.count / labels) ** self.rate

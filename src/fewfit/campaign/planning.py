@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -60,6 +60,7 @@ class Plan:
     target: Target | None
     bound: Bound
     more_labels: int | None = None
+    forecast: Forecast | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return self.message
@@ -84,7 +85,10 @@ def aim(campaign: "Campaign", error: float | None = None, gap: float | None = No
 
 def plan(campaign: "Campaign", error: float | None = None, gap: float | None = None, confidence: float = 0.95) -> Plan:
     """For the given target, or else the one kept with the study."""
-    target = Target.of(error, gap) or kept_target(campaign)
+    return plan_towards(campaign, Target.of(error, gap) or kept_target(campaign), confidence)
+
+
+def plan_towards(campaign: "Campaign", target: Target | None, confidence: float) -> Plan:
     try:
         return plan_for(campaign.fit(confidence), target)
     except NotEnoughLabels as short:
@@ -106,35 +110,35 @@ def plan_for(fit: Fit, target: Target | None) -> Plan:
     if target and bound.upper <= target.value:
         message = f"The target is met: the {quantity} is at most {bound.upper:.4g}, against {target.value:g}."
         return Plan("met", message, target, bound, 0)
-    expected, lowest = _forecast(fit, quantity, bound)
+    expected = _forecast(fit, quantity, bound)
     if not target:
         labels = max(count, min(2 * count, (count + fit.pool.size) // 2))
         then = expected.estimate(np.array(labels))
         more = counted(labels - count, "more label")
         message = f"With {more}, the error should go from {bound.estimate:.3g} to about {then:.3g}."
-        return Plan("unknown", message, None, bound)
-    if target.value < lowest:
+        return Plan("unknown", message, None, bound, None, expected)
+    if target.value < expected.lowest:
         message = (
             f"The target of {target.value:g} lies below the noise, and cannot be reached: however many rows are "
-            f"labelled, this model's error should stay above {lowest:.3g}."
+            f"labelled, this model's error should stay above {expected.lowest:.3g}."
         )
-        return Plan("unreachable", message, target, bound)
+        return Plan("unreachable", message, target, bound, None, expected)
     if (total := expected.labels_for(target.value)) is None and quantity == "error":
         message = (
             f"The target of {target.value:g} is probably out of reach: it is too close to the noise, or below it. "
             f"The error should level off near {expected.estimate(np.array(fit.pool.size)):.3g}."
         )
-        return Plan("doubtful", message, target, bound)
+        return Plan("doubtful", message, target, bound, None, expected)
     needed = min(max((total or fit.pool.size) - count, 1), fit.pool.size - count)
     more = counted(needed, "more label")
     message = f"The target of {target.value:g} for the {quantity} is not met yet: it should take about {more}."
-    return Plan("more", message, target, bound, needed)
+    return Plan("more", message, target, bound, needed, expected)
 
 
 def forecast(fit: Fit, quantity: Quantity = "error") -> Forecast | None:
     """The curve on from `fit.error` or `fit.gap`; None if there is no such bound, or nothing left to label."""
     bound = getattr(fit, quantity)
-    return None if math.isinf(bound.upper) or fit.is_complete else _forecast(fit, quantity, bound)[0]
+    return None if math.isinf(bound.upper) or fit.is_complete else _forecast(fit, quantity, bound)
 
 
 def history(fit: Fit, points: int = 6) -> list[Point]:
@@ -158,16 +162,15 @@ def _bound(fit: Fit, quantity: Quantity, confidence: float) -> Bound:
     return fit.error_at(confidence) if quantity == "error" else fit.gap_at(confidence)
 
 
-def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> tuple[Forecast, float]:
-    """With the lowest value that the quantity could plausibly reach."""
+def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
     count, size = len(fit.labelled), fit.pool.size
     if quantity == "gap":
         directions = bound.terms.get("directions", 0)
         lasting = math.log(chdtri(directions, 1 - bound.confidence) / directions) / 2 if directions else 0.0
-        return Forecast(bound, count, size, 1.2, None, lasting), 0.0
+        return Forecast(bound, count, size, 1.2, None, lasting)
     if not bound.estimate:
-        return Forecast(bound, count, size, 1.0, 0.0), 0.0
-    if fit.fitted.projection:
+        return Forecast(bound, count, size, 1.0, 0.0)
+    if hasattr(fit.model, "basis"):
         rate, excess, doubt = 1.0, (fit.gap.estimate / bound.estimate) ** 2, 0.0
     else:
         rise, doubt = _rise_on_halving(fit)
@@ -176,7 +179,7 @@ def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> tuple[Forecast, flo
     floor = bound.estimate * math.sqrt(max(1 - excess, 0))
     hopeful_floor = bound.estimate * math.sqrt(max(1 - excess - ndtri(bound.confidence) * doubt, 0))
     hopeful = Forecast(bound, count, size, rate, hopeful_floor).estimate(np.array(size))
-    return Forecast(bound, count, size, rate, floor), float(hopeful * bound.estimate / bound.upper)
+    return Forecast(bound, count, size, rate, floor, lowest=float(hopeful * bound.estimate / bound.upper))
 
 
 def _rise_on_halving(fit: Fit) -> tuple[float, float]:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from fewfit.bounds.bound import failure_rate
 from fewfit.campaign.batch import Batch
 from fewfit.campaign.oracle import Oracle
-from fewfit.campaign.planning import Plan, Target, kept_target, plan
+from fewfit.campaign.planning import Plan, Target, kept_target, plan_towards
 from fewfit.errors import FewfitError, FewfitWarning, InputError, counted
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ def run(
 ) -> Outcome:
     """Label rows until the campaign holds `budget` of them in all, or meets a target. Run it again to resume.
 
+    With neither, it goes for the target kept with the study, or else labels only the pending rows.
     oracle: a function from rows to their labels, or a command that reads rows as CSV and prints labels.
     batch: rows in a round; by default 40, and then a quarter of those so far.
     workers, rows_per_call, timeout: calls at a time, rows in each, and the seconds that one may take.
@@ -68,12 +70,15 @@ def run(
     """
     target = Target.of(until_error, until_gap) or (kept_target(campaign) if budget is None else None)
     if budget is None and target is None:
-        raise InputError("A run needs somewhere to stop. Give a budget of labels, a target, or both.")
+        if not (status := campaign.status()).pending:
+            raise InputError("A run needs somewhere to stop. Give a budget of labels, a target, or both.")
+        budget = status.labelled + status.pending
     for name, count in {"budget": budget, "batch": batch, "rows_per_call": rows_per_call, "workers": workers}.items():
         if not (count is None or (isinstance(count, numbers.Integral) and count >= 1)):
             raise InputError(f"{name} must be a whole number, 1 or more, and not {count!r}.")
     labeller = Labeller(campaign, Oracle(oracle, workers, timeout), rows_per_call, retries)
-    look = lambda: plan(campaign, **{target.quantity: target.value} if target else {}, confidence=confidence)
+    failure_rate(confidence)
+    look = lambda: plan_towards(campaign, target, confidence)
     if target:
         target.check(campaign.model)
     rows, doubts = campaign.pending, 0
@@ -103,7 +108,7 @@ def run(
     outcome = Outcome(reason, status.labelled, status.pending, labeller.problem, outlook or look())
     if status.pending:
         warnings.warn(
-            f"The oracle left {counted(status.pending, 'row')} pending: {labeller.problem}.", FewfitWarning, 3
+            f"The oracle left {counted(status.pending, 'row')} pending: {labeller.problem}.", FewfitWarning, 2
         )
     return outcome
 

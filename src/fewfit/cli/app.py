@@ -11,12 +11,14 @@ import typer
 import fewfit
 from fewfit.cli.amend import add, correct, fail, model, target
 from fewfit.cli.ask import ask, pending
+from fewfit.cli.audit import audit
 from fewfit.cli.demo import demo
 from fewfit.cli.export import export
 from fewfit.cli.groups import flattened
 from fewfit.cli.init import init
 from fewfit.cli.predict import predict
 from fewfit.cli.render import say, show
+from fewfit.cli.run import run
 from fewfit.cli.select import select
 from fewfit.cli.status import status
 from fewfit.cli.tell import tell
@@ -28,6 +30,8 @@ COMMANDS: list[Callable[..., None]] = [
     tell,
     status,
     predict,
+    run,
+    audit,
     pending,
     correct,
     fail,

@@ -1,0 +1,68 @@
+"""The whole loop against a command."""
+
+import signal
+import warnings
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from fewfit.cli.options import Confidence, Json, Study
+from fewfit.cli.render import say, show, show_json
+from fewfit.errors import counted
+
+STOPPED_SHORT, ORACLE_FAILED = 6, 7
+
+
+def run(
+    study: Study,
+    oracle: Annotated[
+        str, Option(metavar="COMMAND", help="Reads rows as CSV on standard input, and prints a label for each.")
+    ],
+    budget: Annotated[int | None, Option(metavar="N", min=1, help="Stop at this many labels in all.")] = None,
+    until_error: Annotated[float | None, Option(metavar="E", help="Stop once the error is at most this.")] = None,
+    until_gap: Annotated[float | None, Option(metavar="G", help="Stop once the gap is at most this.")] = None,
+    batch: Annotated[
+        int | None, Option(metavar="N", min=1, help="Rows in a round; else 40, then a quarter of those so far.")
+    ] = None,
+    workers: Annotated[int, Option(metavar="N", min=1, help="Copies of the command to run at once.")] = 1,
+    rows_per_call: Annotated[int, Option(metavar="N", min=1, help="Rows given to each copy.")] = 1,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="End a copy that takes longer.")] = None,
+    retries: Annotated[int, Option(metavar="N", min=0, help="Further tries for a row that gave no label.")] = 2,
+    confidence: Confidence = 0.95,
+    json: Json = False,
+) -> None:
+    """Ask, label by a command, and tell, until a budget or a target.
+
+    The command gets a header line and then the rows, each with its id first. It prints one number a line, in order,
+    or lines of ID,LABEL. Labels are saved as each call ends, and the same command line resumes an interrupted run.
+    Exits with 6 if the target was not met, and with 7 if the command left rows without a label.
+    """
+
+    def progress(labelled: int, plan: Any) -> None:
+        say(f"{counted(labelled, 'label')}. {plan or ''}".strip())
+
+    campaign = study.open()
+    warnings.filterwarnings("ignore", "The oracle left")  # the outcome says so
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that running calls are ended and read
+    try:
+        outcome = campaign.run(
+            oracle,
+            budget,
+            until_error=until_error,
+            until_gap=until_gap,
+            batch=batch,
+            workers=workers,
+            rows_per_call=rows_per_call,
+            timeout=timeout,
+            retries=retries,
+            confidence=confidence,
+            on_round=progress,
+        )
+    except KeyboardInterrupt:
+        say(f"Interrupted, with {counted(campaign.status().labelled, 'label')} saved. Run the same command to go on.")
+        raise Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    show_json(outcome) if json else show(str(outcome))
+    if outcome.plan.verdict != "met" and (outcome.pending or outcome.plan.target):
+        raise Exit(ORACLE_FAILED if outcome.pending else STOPPED_SHORT)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import fewfit
+from fewfit.campaign.planning import forecast, history
+
+
+def test_stopping_at_the_first_lucky_look_rarely_misses_and_the_forecast_is_near(replay, table):
+    x, y = table
+    terms = np.column_stack([np.ones(len(x)), x])
+    best, target = terms @ np.linalg.lstsq(terms, y)[0], 0.3
+    gaps, ratios = [], []
+    for seed in range(30):
+        campaign = replay(x, y, 40, seed=seed, design="uniform")
+        foreseen = 40 + campaign.plan(gap=target).more_labels
+        while campaign.plan(gap=target).verdict != "met":
+            ids = campaign.ask(20).ids
+            campaign.tell(ids, y[ids])
+        gaps.append(np.sqrt(np.mean((campaign.fit().predict() - best) ** 2)))
+        ratios.append(foreseen / campaign.status().labelled)
+    assert np.count_nonzero(np.greater(gaps, target)) <= 2
+    assert np.median(gaps) > target / 3
+    assert np.mean(np.abs(np.log2(ratios)) <= 1) >= 0.8
+
+
+@pytest.mark.parametrize("model", ["linear", "auto"])
+def test_a_target_below_the_noise_is_called_so(replay, table, model):
+    campaign = replay(*table, 150, model=model)
+    assert [campaign.plan(error=target).verdict for target in (0.4, 2)] == ["unreachable", "met"]
+    assert "below the noise" in str(campaign.plan(error=0.4))
+    assert campaign.plan(error=1.1).verdict in ("more", "doubtful")
+
+
+def test_a_target_that_only_lacks_labels_is_not_called_unreachable(replay):
+    x = np.random.default_rng(0).uniform(-2, 2, (2_000, 3))
+    y = x[:, 0] * x[:, 1] + np.sin(3 * x[:, 2])
+    campaign = replay(x, y, 40, model="auto")
+    assert campaign.plan(error=campaign.fit().error.estimate / 3).verdict in ("more", "doubtful")
+
+
+def test_a_target_is_kept_with_the_study(replay, table, tmp_path):
+    replay(*table, 60, path=tmp_path).aim(error=3)
+    campaign = fewfit.Campaign.open(tmp_path)
+    assert campaign.plan().verdict == "met"
+    campaign.aim()
+    assert campaign.plan().target is None
+
+
+@pytest.mark.parametrize("target", [{"error": 0}, {"error": np.nan}, {"gap": "1"}, {"error": 1, "gap": 1}])
+def test_a_bad_target_is_refused(replay, table, target):
+    with pytest.raises(fewfit.InputError):
+        replay(*table).plan(**target)
+
+
+def test_the_history_retraces_the_rounds_and_the_forecast_goes_on_from_its_end(replay, table):
+    fit = replay(*table, 20, 20, 40).fit()
+    points = history(fit, 3)
+    assert [point.labels for point in points] == [20, 40, 80]
+    assert points[1].error.upper == pytest.approx(replay(*table, 20, 20).fit().error.upper)
+    for quantity in "error", "gap":
+        curve = forecast(fit, quantity).upper(np.array([80, 160, 320]))
+        assert curve[0] == pytest.approx(getattr(fit, quantity).upper) and curve[0] > curve[1] > curve[2]
