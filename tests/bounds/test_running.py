@@ -99,6 +99,8 @@ def test_a_broken_oracle_is_not_called_for_every_row_or_given_new_ones(campaign)
         ("awk -F, 'NR>1 && NR<5 {print 2*$2}'; printf 7; exit 1", 3),
         ("awk -F, 'NR>1 && NR<4 {print $1 \",\" 2*$2}'; sleep 60", 2),
         ("awk -F, 'NR>2 {print 2*$2}'", 0),
+        ("awk -F, 'NR>1 {print NR==2 ? \"diverged\" : 2*$2}'", 5),
+        ("awk -F, '{print $0 \",\" 2*$2}'", 6),
         ("echo 1; awk -F, 'NR>1 {print 2*$2}'", 0),
         ("printf '\\377\\000,\"\\r1,2,3'", 0),
         ("yes 1,2,3", 0),
@@ -109,6 +111,7 @@ def test_a_commands_labels_are_kept_where_they_can_only_be_one_rows(campaign, co
     monkeypatch.setattr("fewfit.campaign.oracle.OUTPUT_LIMIT", 10_000)
     outcome = campaign.run(command, 6, rows_per_call=6, timeout=1, retries=0)
     assert right_labels(campaign) == kept and bool(outcome.problem) == (kept < 6)
+    assert (campaign.store.folder / "oracle.log").exists() == (kept < 6)
 
 
 @posix

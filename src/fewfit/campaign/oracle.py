@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,7 +22,8 @@ import polars as pl
 from fewfit import limits
 from fewfit.errors import InputError, counted
 
-OUTPUT_LIMIT = 2**26  # bytes that one call may print
+OUTPUT_LIMIT = 2**25  # bytes that one call may print
+LOG_LIMIT = 2**20  # characters of them that the log keeps
 TICK = 0.05  # seconds between looks at a running command
 
 
@@ -46,6 +48,7 @@ class Call:
     rows: Any
     deadline: float
     labels: dict[int, float] = field(default_factory=dict)  # by place among the rows
+    output: str = ""  # what a command printed
     problem: str = ""
     stop: threading.Event = field(default_factory=threading.Event)
 
@@ -67,6 +70,7 @@ class Oracle:
     source: str | Sequence[str] | Callable[[Any], Any]
     workers: int = 1
     timeout: float | None = None  # seconds for one call
+    log: Path | None = None  # keeps the output of calls that left a row without a label
 
     def __post_init__(self) -> None:
         if not (callable(self.source) or (isinstance(self.source, str | list | tuple) and self.source)):
@@ -85,8 +89,12 @@ class Oracle:
 
         def finish(call: Call) -> None:
             labels = {call.ids[place]: label for place, label in call.labels.copy().items()}
-            keep(labels, "" if len(labels) == len(call.ids) else call.problem or "it gave too few labels")
+            problem = "" if len(labels) == len(call.ids) else call.problem or "it gave too few labels"
+            keep(labels, problem)
             running.pop(call, None)
+            if problem and self.log:
+                with contextlib.suppress(OSError), self.log.open("a", encoding="utf-8") as log:
+                    print(f"# ids {call.ids}: {problem}", call.output[:LOG_LIMIT], sep="\n", file=log)
 
         try:
             while True:
@@ -156,28 +164,31 @@ def _call_command(command: str | Sequence[str], call: Call) -> None:
                 child.wait(TICK)
         printed.seek(0)
         logged.seek(max(os.fstat(logged.fileno()).st_size - 300, 0))
-        output, log = (file.read(OUTPUT_LIMIT).decode(errors="replace") for file in (printed, logged))
+        call.output, log = (file.read(OUTPUT_LIMIT).decode(errors="replace") for file in (printed, logged))
     if child.returncode:
-        output = output[: output.rfind("\n") + 1]  # the last line may have been cut short
+        call.output = call.output[: call.output.rfind("\n") + 1]  # the last line may have been cut short
         call.problem = call.problem or f"it exited with status {child.returncode}: {log.strip()!r}"
-    _read(output, call, is_cut_short=bool(child.returncode))
+    _read(call, is_cut_short=bool(child.returncode))
 
 
-def _read(output: str, call: Call, is_cut_short: bool) -> None:
-    """Lines of ID,LABEL in any order, or else bare numbers in order, where no number could be another row's."""
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
+def _read(call: Call, is_cut_short: bool) -> None:
+    """Lines that start with an id and end with its label, in any order; or else a line for each row, in order.
+
+    Where a number could be another row's, none is taken.
+    """
+    lines = [line.strip() for line in call.output.splitlines() if line.strip()]
     ids = csv.reader(call.rows[:, :1].write_csv(include_header=False).splitlines(keepends=True))
     places = {cells[0].strip(): place for place, cells in enumerate(ids)}
-    pairs = (next(csv.reader([line])) for line in lines if "," in line and len(line) < limits.CELL)
-    keyed = [(places[cells[0].strip()], cells[1]) for cells in pairs if len(cells) == 2 and cells[0].strip() in places]
-    numbers = [line for line in lines[: 100_000 + len(places)] if _is_number(line)]
-    if keyed:
-        answers = keyed
-    elif len(numbers) == len(places) or (is_cut_short and len(numbers) == len(lines) < len(places)):
-        answers = list(enumerate(numbers))
-    else:
-        call.problem = call.problem or f"it printed {output!r:.300}, which is not one label for each row"
-        return
+    records = (next(csv.reader([line])) for line in lines if "," in line and len(line) < csv.field_size_limit())
+    keyed = {cells[0].strip(): cells[-1] for cells in records if len(cells) in (2, call.rows.width + 1)}
+    numbers = list(itertools.islice(filter(_is_number, lines), len(places) + 1))
+    if not (answers := [(places[id], label) for id, label in keyed.items() if id in places]):
+        if len(numbers) == len(places) or (is_cut_short and len(numbers) == len(lines) < len(places)):
+            answers = list(enumerate(numbers))
+        elif len(lines) == len(places) and not is_cut_short:
+            answers = list(enumerate(lines))
+        else:
+            call.problem = call.problem or f"it printed {call.output!r:.300}, which is not one label for each row"
     for place, answer in answers:
         call.take(place, answer)
 

@@ -76,7 +76,8 @@ def run(
     for name, count in {"budget": budget, "batch": batch, "rows_per_call": rows_per_call, "workers": workers}.items():
         if not (count is None or (isinstance(count, numbers.Integral) and count >= 1)):
             raise InputError(f"{name} must be a whole number, 1 or more, and not {count!r}.")
-    labeller = Labeller(campaign, Oracle(oracle, workers, timeout), rows_per_call, retries)
+    log = campaign.store.folder and campaign.store.folder / "oracle.log"
+    labeller = Labeller(campaign, Oracle(oracle, workers, timeout, log), rows_per_call, retries)
     failure_rate(confidence)
     look = lambda: plan_towards(campaign, target, confidence)
     if target:
