@@ -1,0 +1,1 @@
+"""Streams: rows that come one after another, each to be labelled or let go. docs/streams.md has the method."""

@@ -1,0 +1,175 @@
+"""The fit of a stream: a campaign's, over a weighted summary of the rows, with bounds that hold at every moment."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewfit.bases.space import Space
+from fewfit.bounds.bound import Bound
+from fewfit.bounds.evidence import FEWEST_LABELS, shortfall, too_few
+from fewfit.campaign.fit import Fit
+from fewfit.campaign.ledger import Entries, Ledger
+from fewfit.errors import InputError, NotEnoughLabels, counted, listing
+from fewfit.fitting.least_squares import UNSEEN
+from fewfit.fitting.model import Fitted, Model
+from fewfit.rows import Array, Labelled, Population
+from fewfit.sampling.draw import Guide
+from fewfit.sampling.weights import Round
+from fewfit.stream.anytime import at_each_look
+from fewfit.stream.engine import Engine
+from fewfit.stream.pacing import Budget, Stage
+from fewfit.stream.summary import Sampled, joined
+from fewfit.tables.frames import stack
+from fewfit.tables.pool import Pool
+
+ENDLESS = 10**6  # an endless stream counts as this many times the rows seen
+NEGLIGIBLE = 1.0  # labels' worth of rows that may lie outside the labels' reach, and still leave a bound
+
+
+@dataclass(frozen=True, eq=False)
+class _Weighted(Ledger):
+    given: Array
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.given
+
+
+def weighted(engine: Engine, entries: Entries, span: int) -> Ledger:
+    """The labels' weights, as a sample of `span` rows like those seen. Rows that came back stand in for the rest."""
+    weights = engine.all_asked.weights
+    known = weights[entries.is_labelled]
+    covered = min(engine.seen, engine.horizon) if isinstance(engine.pace, Budget) else weights.sum()
+    if len(known):
+        known = np.maximum(known * (weights.sum() / known.sum()) * (span / covered), span / engine.seen)
+    return _Weighted(span, ("stream",), (Round(span, span, len(entries)),), entries, known)
+
+
+@dataclass(frozen=True, eq=False)
+class _FromSummary:
+    """A model of the rows seen, whose residuals allow for the summary and for the rows to come.
+
+    A label's residual from the fixed model is r + d, where d is the part that an assistant explains. With w the
+    rows seen that it stands for, s their share of the stream and π its chance of being in the summary, it adds
+    (1 − 1/w) r² for the draw, (1 − s)(r + d)²/w for the rows to come and (1/π − 1) d²/w for the summary.
+    """
+
+    model: Model
+    share: float
+    inclusion: Array
+
+    def guide(self, pool: Population, labelled: Labelled) -> Guide:
+        return self.model.guide(pool, labelled)
+
+    def fit(self, pool: Population, labelled: Labelled) -> Fitted:
+        w = np.maximum(labelled.weights * self.share, 1)
+        fitted = self.model.fit(pool, replace(labelled, weights=w))
+        if not fitted.projection:
+            return fitted
+        r, whole = fitted.projection.residuals, labelled.y - fitted.held_out
+        parts = (w - 1) * r**2 + (1 - self.share) * whole**2 + (1 / self.inclusion - 1) * (whole - r) ** 2
+        residuals = np.copysign(np.sqrt(parts / np.maximum(w - self.share, 1e-12)), r)
+        return replace(fitted, projection=replace(fitted.projection, residuals=residuals))
+
+
+class StreamFit(Fit):
+    """`gap` and `error` speak of the whole stream, and hold at all counts of labels at once."""
+
+    def __init__(self, model: Model, engine: Engine, entries: Entries, confidence: float) -> None:
+        if not entries.is_labelled.any():
+            raise NotEnoughLabels(f"The stream has no label to fit. There is {too_few(FEWEST_LABELS)}.")
+        asked, sampled, seen = engine.all_asked, Sampled(*joined(engine.summary + engine.fresh)), engine.seen
+        span = int(max(engine.horizon, seen) if np.isfinite(engine.horizon) else ENDLESS * seen)
+        order = np.argsort(~entries.is_labelled, kind="stable")  # the pool starts with the labelled rows
+        known = order[: np.count_nonzero(entries.is_labelled)]
+        ledger = replace(
+            weighted(engine, entries, span), entries=replace(entries[order], positions=np.arange(len(order)))
+        )
+        let_go = np.flatnonzero(~np.isin(sampled.positions, asked.positions))
+        table = stack([asked.table[order], sampled.table[let_go]])
+        counts = np.r_[np.ones(len(asked)), 1 / sampled.inclusion(engine.threshold)[let_go]]
+        summarised = _FromSummary(model, seen / span, asked.inclusion(engine.threshold)[known])
+        self._premises, self._unreached = _premises(engine, span), ""
+        pool = engine.layout.pool(table, counts)
+        try:
+            super().__init__(summarised, pool, ledger, confidence)
+        except NotEnoughLabels:
+            is_out, terms = _out_of_reach(model, pool, len(known))
+            if not 0 < (share := counts[is_out].sum() / counts.sum()) < 0.5:
+                raise
+            within = np.flatnonzero(~is_out)
+            super().__init__(summarised, engine.layout.pool(table[within], counts[within]), ledger, confidence)
+            fact = (
+                f"no label says anything about {listing(terms)}, which about {counted(round(share * seen), 'row')} need"
+            )
+            self._premises += (f"{fact}; the fit and its bounds leave them out",)
+            self._unreached = f"no bound: {fact}" if share * len(known) > NEGLIGIBLE else ""
+        self.model = model
+
+    def predict(self, rows: Any = None) -> Array:
+        return super().predict(_given(rows))
+
+    def predict_interval(self, rows: Any = None, confidence: float | None = None) -> Any:
+        return super().predict_interval(_given(rows), confidence)
+
+    def gap_at(self, confidence: float) -> Bound:
+        return self._at_all_times(super().gap_at(at_each_look(confidence, len(self.labelled))), confidence)
+
+    def error_at(self, confidence: float) -> Bound:
+        return self._at_all_times(super().error_at(at_each_look(confidence, len(self.labelled))), confidence)
+
+    def proved(self, *_: Any, **__: Any) -> Bound:
+        return Bound.absent("no proved bound: the theorem is for one batch of a pool", self.confidence, "proved")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        unused = [f"{column.name!r} ({column.note})" for column in self.pool.columns if column.kind == "set aside"]
+        return (*super().notes, *[f"These columns are not used: {listing(unused)}."] * bool(unused))
+
+    @cached_property
+    def needed(self) -> int:
+        projection = self.fitted.projection
+        return 0 if self.is_complete else shortfall(self.labelled, projection.space.dimension if projection else 0)[0]
+
+    @cached_property
+    def obstacle(self) -> str:
+        return super().obstacle or self._unreached
+
+    @property
+    def _caveats(self) -> tuple[str, ...]:
+        return super()._caveats + self._premises
+
+    def _at_all_times(self, bound: Bound, confidence: float) -> Bound:
+        return replace(bound, confidence=confidence)
+
+
+def _premises(engine: Engine, span: int) -> tuple[str, ...]:
+    if isinstance(engine.pace, Stage):
+        return ("the bounds take the stream's rows, early, late and still to come, to be alike",)
+    if span > engine.seen:
+        return ("the bounds hold for the rows seen, and for those to come if they are like them",)
+    if engine.seen > engine.horizon:
+        return (
+            f"the bounds take the {counted(engine.seen - int(engine.horizon), 'row')} past the horizon to be like the others",
+        )
+    return ()
+
+
+def _out_of_reach(model: Model, pool: Pool, labelled: int) -> tuple[Array, list[str]]:
+    """The rows that need terms on which the first, labelled rows are silent. A stream cannot go back for them."""
+    basis = getattr(model, "basis", None)
+    if basis is None or labelled < max(FEWEST_LABELS, (space := Space.of(basis, pool)).dimension):
+        return np.zeros(pool.size, bool), []
+    z = pool.apply(space)
+    _, singular, directions = np.linalg.svd(z[:labelled], full_matrices=False)
+    if not (silent := directions[singular <= UNSEEN * singular[0]].T).size:
+        return np.zeros(pool.size, bool), []
+    return np.abs(z @ silent).max(axis=1) > 1e-6, space.terms_along(silent)
+
+
+def _given(rows: Any) -> Any:
+    if rows is None:
+        raise InputError("A stream does not keep its rows. Give the rows to predict.")
+    return rows
