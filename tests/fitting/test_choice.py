@@ -36,7 +36,7 @@ def test_nested_squares_against_one_fit_at_a_time():
 
 
 def test_a_family_shares_one_space_and_others_keep_their_own():
-    bases = [Spline(), *nested(Trigonometric(3, (0, 1))), Trigonometric(1, (0, 2))]
+    bases = (Spline(), *nested(Trigonometric(3, (0, 1))), Trigonometric(1, (0, 2)))
     found = ladders(bases, POOL)
     assert [sorted(ladder.places) for ladder in found] == [[1, 2, 3, 4], [0], [5]]
     dimensions = in_order(found, [ladder.dimensions for ladder in found])

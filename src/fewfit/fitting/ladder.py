@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fewfit.bases.space import Space
 from fewfit.rows import Array, Labelled, Population
 
 SINGULAR = 1e11  # a model whose weighted Gram matrix has about this condition number is not determined
+
+_known: WeakKeyDictionary[Population, dict[tuple[Basis, ...], list["Ladder"]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +28,15 @@ class Ladder:
         return NestedSquares.of(self.space(labelled.x), labelled.q * labelled.weights, self.dimensions)
 
 
-def ladders(bases: Sequence[Basis], pool: Population) -> list[Ladder]:
-    """Group the models, so that only the largest of a nested family is orthonormalised on the pool."""
+def ladders(bases: tuple[Basis, ...], pool: Population) -> list[Ladder]:
+    """Group the models, so that only the largest of a nested family is orthonormalised on the pool. Computed once."""
+    known = _known.setdefault(pool, {})
+    if bases not in known:
+        known[bases] = _group(bases, pool)
+    return known[bases]
+
+
+def _group(bases: tuple[Basis, ...], pool: Population) -> list[Ladder]:
     expansions = [basis.bind(pool.inputs) for basis in bases]
     sizes = np.array([len(expansion.names) for expansion in expansions])
     probe = pool.sample(256).x

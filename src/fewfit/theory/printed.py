@@ -28,6 +28,7 @@ class Printed:
     r: float = 2.0
     d_r: float = 1.0  # a convention: the paper gives d(r) no value
     alpha: float = 1.0  # AS holds with c = 0 for any α
+    c_m: float | None = None  # AB; by default, measured on the design for each model
     ordered: bool = False  # weigh the k-th scheme by 1/(k(k+1)) as in eq. (5), not by 1/M as in Remark 2.4.7
     mended: bool = False  # give pen0 its union over the schemes and pen1 its C², and drop pen's last term
 
@@ -44,7 +45,9 @@ class Printed:
     def b_terms(self, design: Design, schemes: Schemes, u: Array) -> tuple[Terms, Array]:
         """(1 + γ) B1 and (1 + 1/γ) B2; and β̃."""
         d, Q, n = design.dimensions, design.Q, design.n
-        beta = formulas.beta_tilde(design.c_m, d, Q, n, _least(schemes), self.delta, self._log_among(schemes))
+        beta = formulas.beta_tilde(
+            self.c_m or design.c_m, d, Q, n, _least(schemes), self.delta, self._log_among(schemes)
+        )
         theta = formulas.kraft_theta(d, schemes.log_count, self.r, self.d_r)
         b1 = formulas.B1(self.biases(design), beta)
         b2 = formulas.B2(self.sigma, design.traces(schemes.p, u), Q, n, self.delta, theta, self.r, self.d_r)
@@ -55,7 +58,7 @@ class Printed:
         if not (self.C > 0 and self.gamma < 1 / 4):
             raise InputError("Section 2.5 needs C > 0, a bound on |x0 - x_m|, and gamma below 1/4.")
         d, Q, n, least, among = design.dimensions, design.Q, design.n, _least(schemes), self._log_among(schemes)
-        beta = formulas.beta(design.c_m, d, Q, n, least, self.delta, among)
+        beta = formulas.beta(self.c_m or design.c_m, d, Q, n, least, self.delta, among)
         theta = formulas.kraft_theta(d, schemes.log_count + math.log(len(d)), self.r, self.d_r)
         pen0 = formulas.pen0(self.C, d, Q, n, least, self.delta, among if self.mended else 0.0)
         pen1 = formulas.pen1(self.C**2 if self.mended else self.C, Q, beta)
