@@ -9,7 +9,7 @@ from fewfit.rows import Array, Inputs, sliced
 FEWEST = 12  # labels, below which nothing stands out
 MOST = 400  # labels that the others are judged by
 SLIPS = np.array([0.1, 0.01, 0.001, 10, 100, 1000, -1])  # a misplaced decimal mark, or a lost sign
-FAR, VERY_FAR, NEAR = 6, 12, 3  # robust standard deviations
+FAR, VERY_FAR, NEAR = 4, 12, 3  # robust standard deviations
 
 
 @dataclass(frozen=True)
