@@ -101,9 +101,7 @@ class StreamFit(Fit):
                 raise
             within = np.flatnonzero(~is_out)
             super().__init__(summarised, engine.layout.pool(table[within], counts[within]), ledger, confidence)
-            fact = (
-                f"no label says anything about {listing(terms)}, which about {counted(round(share * seen), 'row')} need"
-            )
+            fact = f"no label bears on {listing(terms)} (about {counted(round(share * seen), 'row')})"
             self._premises += (f"{fact}; the fit and its bounds leave them out",)
             self._unreached = f"no bound: {fact}" if share * len(known) > NEGLIGIBLE else ""
         self.model = model
@@ -151,9 +149,7 @@ def _premises(engine: Engine, span: int) -> tuple[str, ...]:
     if span > engine.seen:
         return ("the bounds hold for the rows seen, and for those to come if they are like them",)
     if engine.seen > engine.horizon:
-        return (
-            f"the bounds take the {counted(engine.seen - int(engine.horizon), 'row')} past the horizon to be like the others",
-        )
+        return ("the bounds take the rows past the horizon to be like those before it",)
     return ()
 
 

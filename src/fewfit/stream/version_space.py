@@ -16,6 +16,7 @@ from fewfit.tables.encoding import Encoding, _levels
 from fewfit.tables.pool import Pool
 
 SLICE = 1_024  # rows; larger temporaries cost more in page faults than in arithmetic
+NEAR = 1e3
 UNSEEN = 1e12  # the leverage of a row that reaches where no earlier row did
 
 
@@ -33,6 +34,7 @@ class Shape:
     inputs: Inputs
     space: Space
     axes: Array  # the whitener, then a long axis for each term that the rows so far leave dependent
+    origin: Array | None  # for the linear model, z at x = 0, if it is near enough to spare centring each row
     is_plain: bool  # whether a matrix of the features needs no encoding
 
     @classmethod
@@ -46,8 +48,11 @@ class Shape:
             beyond[dropped, np.arange(len(dropped))] = 1
             norms = space.norms[dropped]
             axes = np.hstack([axes, beyond * np.sqrt(UNSEEN) / np.where(norms > 0, norms, 1)])
+        centre = pool.inputs.centre
+        is_near = basis == Linear() and (np.abs(centre) @ np.abs(axes[1:])).max() < NEAR
+        origin = (axes[0] - centre @ axes[1:])[:, None] if is_near else None
         is_plain = len(pool.inputs.names) == len(pool.encoding.numeric) == len(pool.features)
-        return cls(basis, pool.encoding, pool.inputs, space, axes, is_plain)
+        return cls(basis, pool.encoding, pool.inputs, space, axes, origin, is_plain)
 
     def look(self, chunk: Chunk, rows: slice, start: int) -> tuple[Array, Array]:
         """Some rows of a chunk, encoded, and their leverages."""
@@ -64,6 +69,10 @@ class Shape:
         return x, leverage
 
     def _leverage(self, x: Array) -> Array:
+        if self.origin is not None and len(x) > 1:
+            z = self.axes[1:].T @ x.T
+            z += self.origin
+            return np.einsum("ij,ij->j", z, z)
         z = self.space.expansion.evaluate(x).dot(self.axes)
         return np.vecdot(z, z)
 
