@@ -91,6 +91,9 @@ class Population(Protocol):
 
     def take(self, positions: Array) -> Block: ...
 
+    def decode(self, x: Array) -> Any:
+        """Encoded rows as the user's own columns."""
+
     def sample(self, size: int) -> Block:
         """Every row if there are at most `size`, else a fixed uniform sample of that many."""
 

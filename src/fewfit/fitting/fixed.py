@@ -9,6 +9,7 @@ from fewfit.bases.basis import Basis
 from fewfit.bases.space import Space
 from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Fitted, Projection
+from fewfit.fitting.warp import Warp
 from fewfit.rows import Array, Labelled, Population, sliced
 from fewfit.sampling.draw import Guide
 
@@ -19,9 +20,9 @@ class Fixed:
 
     def guide(self, pool: Population, labelled: Labelled) -> Guide:
         """Score l^0.75, raised where the labels so far leave the model less determined than elsewhere."""
-        space = Space.of(self.basis, pool)
+        space, warp = Space.of(self.basis, pool), Warp.of(pool.inputs)
         if not len(labelled):
-            return Guide(lambda x: space.leverage(x) ** 0.75, space)
+            return Guide(lambda x: space.leverage(x) ** 0.75, warp, ceiling=space.leverage_ceiling**0.75)
         z = space(labelled.x)
         information, directions = np.linalg.eigh(z.T @ z)
         shortfall = directions / np.sqrt(information.clip(0) + 0.1)
@@ -29,7 +30,8 @@ class Fixed:
         def variance(x: Array) -> Array:
             return np.square(space(x) @ shortfall).sum(axis=1)
 
-        return Guide(lambda x: sliced(variance, x, len(space.whitener)) ** 0.75, space)
+        ceiling = (space.leverage_ceiling / (information[0].clip(0) + 0.1)) ** 0.75
+        return Guide(lambda x: sliced(variance, x, len(space.whitener)) ** 0.75, warp, ceiling=ceiling)
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         space = Space.of(self.basis, pool)

@@ -2,18 +2,35 @@
 
 from typing import Any
 
-from fewfit.bases.basis import Basis
-from fewfit.bases.spelling import parse
+from fewfit.bases.spelling import bases_of
+from fewfit.errors import InputError
+from fewfit.fitting.assisted import Assisted
+from fewfit.fitting.auto import Auto
 from fewfit.fitting.choice import Choice
 from fewfit.fitting.fixed import Fixed
 from fewfit.fitting.model import Model
+from fewfit.fitting.outside import Outside
+
+ESTIMATORS = {"assisted": Assisted, "plain": Fixed}
 
 
 def resolve(model: Any, estimator: str = "assisted") -> Model:
-    bases = _bases(["linear", "quadratic", "spline"] if model == "auto" else model)
-    return Fixed(bases[0]) if len(bases) == 1 else Choice(tuple(bases))
+    if not isinstance(estimator, str) or estimator not in ESTIMATORS:
+        raise InputError(f"There is no estimator {estimator!r}. The estimators are {' and '.join(ESTIMATORS)}.")
+    if isinstance(model, str) and model.strip().casefold() == "auto":
+        return Auto()
+    if hasattr(model, "fit") and hasattr(model, "predict"):
+        return Outside(_checked(model))
+    bases = bases_of(model)
+    return ESTIMATORS[estimator](bases[0]) if len(bases) == 1 else Choice(tuple(bases), ESTIMATORS[estimator])
 
 
-def _bases(model: Any) -> list[Basis]:
-    model = parse(model) if isinstance(model, str) else model
-    return [model] if isinstance(model, Basis) else [basis for member in model for basis in _bases(member)]
+def _checked(regressor: Any) -> Any:
+    if isinstance(regressor, type):
+        raise InputError(f"The model must be a regressor, and not its class. Write {regressor.__name__}().")
+    name = type(regressor).__name__
+    if not hasattr(regressor, "get_params"):
+        raise InputError(f"Your {name} cannot be cloned. Derive it from scikit-learn's BaseEstimator.")
+    if hasattr(regressor, "__sklearn_tags__") and regressor.__sklearn_tags__().estimator_type == "classifier":
+        raise InputError(f"Your {name} is a classifier. fewfit predicts numbers: give a regressor.")
+    return regressor

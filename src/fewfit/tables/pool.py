@@ -14,6 +14,7 @@ from fewfit import limits
 from fewfit.errors import InputError, listing
 from fewfit.rows import Array, Block, Inputs, Screen, T
 from fewfit.tables.cells import as_numbers
+from fewfit.tables.decoding import decode
 from fewfit.tables.encoding import Encoding, warn_of
 from fewfit.tables.frames import Table, as_frame, comes_from
 from fewfit.tables.ids import Ids
@@ -153,6 +154,13 @@ class Pool:
 
         index = self.ids.at(positions) if self.roles.id is None else positions
         return pandas.DataFrame({column.name: column.to_numpy(writable=True) for column in rows}, index=index)
+
+    def decode(self, x: Array) -> Any:
+        """Encoded rows as the user's features, in the form that the pool was given in."""
+        frame = decode(self.encoding, x)
+        if self.is_pandas:
+            return self.native(frame, np.zeros(len(x), dtype=int)).reset_index(drop=True)
+        return frame if isinstance(self.source.empty, pl.DataFrame) else frame.to_numpy()
 
     def frame(self, positions: Array) -> pl.DataFrame:
         """The id of each row, then its other columns but the label."""

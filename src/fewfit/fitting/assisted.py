@@ -1,0 +1,79 @@
+"""The assisted estimator: a flexible model f stands in for the labels that were not taken."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fewfit.bases.space import Space
+from fewfit.errors import counted, listing
+from fewfit.fitting.fixed import Fixed
+from fewfit.fitting.least_squares import LeastSquares
+from fewfit.fitting.model import Fitted, Projection
+from fewfit.fitting.views import Views
+from fewfit.rows import Array, Labelled, Population, slices
+
+STAND_INS_PER_LABEL = 32  # unlabelled rows on which f is projected
+FEWEST_STAND_INS = 8_192
+CLEARLY = 0.8  # the plain fit is kept if its left-out loss is below this share of f's
+IN_THE_MODEL = 1e-6  # of the labels' variance: with less left over, f has nothing to add
+
+
+@dataclass(frozen=True)
+class Assisted(Fixed):
+    def fit(self, pool: Population, labelled: Labelled) -> Fitted:
+        """theta = (the pool's fit to y where it is known and f elsewhere) + H·(1 − 1/w)(1 − h)(y − f).
+
+        H is the weighted least-squares map of eq. (2) and h its leverage. The second term is the sample's estimate
+        of what f gets wrong on the other rows; it keeps theta consistent however poor f is. A gross outlier counts
+        as itself and stands for no other row.
+        """
+        from fewfit.fitting.process import fit_process
+
+        if len(labelled) < pool.size and labelled.rounds.any() and (labelled.probabilities == 1).all():
+            even = np.ones(len(labelled))  # an optimal design: its user trusts the model
+            return super().fit(pool, replace(labelled, q=even, weights=even))
+        plain, space, y = super().fit(pool, labelled), Space.of(self.basis, pool), labelled.y
+        z, weights = space(labelled.x), labelled.q * labelled.weights
+        squares = LeastSquares.of(z, weights)
+        if len(labelled) == pool.size or np.var(y - z @ squares.solve(y)) <= IN_THE_MODEL * y.var():
+            return plain
+        assistant = fit_process(replace(Views.of(pool.inputs), model=space), labelled).cross_fitted()
+        residuals, is_usual = y - assistant.held_out, ~assistant.outliers
+        if weights * is_usual @ (y - plain.held_out) ** 2 < CLEARLY * (weights * is_usual @ residuals**2):
+            return plain
+        others = pool.sample(max(FEWEST_STAND_INS, STAND_INS_PER_LABEL * len(labelled)))
+        others = others[~np.isin(others.positions, labelled.positions)]
+        each = (pool.size - len(labelled)) / len(others)
+        x, values = np.vstack([labelled.x, others.x]), np.concatenate([y, assistant.predict(others.x)])
+        theta = _project(space, x, values, np.concatenate([labelled.q, each * others.q]))
+        trust = (1 - 1 / labelled.weights) * (1 - squares.influence) * is_usual
+        theta += squares.solve(trust * (y - assistant.predict(labelled.x)))
+        held_out = z @ theta - squares.influence * residuals
+        sampling = (1 - 1 / each) * len(labelled) / len(others)  # the stand-ins' own share of theta's variance
+        residuals = np.copysign(np.sqrt(residuals**2 + sampling * (y - residuals - z @ theta) ** 2), residuals)
+        return Fitted(
+            partial(space.predict, theta),
+            held_out,
+            f"{plain.description}, assisted by a Gaussian process",
+            Projection(space, theta, residuals),
+            outlier_notes(assistant.outliers, y),
+        )
+
+
+def outlier_notes(is_outlier: Array, y: Array) -> tuple[str, ...]:
+    if not is_outlier.any():
+        return ()
+    values = listing(f"{value:g}" for value in y[is_outlier])
+    return (f"Check {counted(int(is_outlier.sum()), 'label')} that the others do not explain: {values}.",)
+
+
+def _project(space: Space, x: Array, values: Array, weights: Array) -> Array:
+    """Weighted least squares by the normal equations, which are well conditioned since z is orthonormal."""
+    gram, moment = np.zeros((space.dimension, space.dimension)), np.zeros(space.dimension)
+    for rows in slices(len(x), len(space.whitener)):
+        root = np.sqrt(weights[rows])
+        z = space(x[rows]) * root[:, None]
+        gram += z.T @ z
+        moment += (root * values[rows]) @ z
+    return np.linalg.lstsq(gram, moment)[0]
