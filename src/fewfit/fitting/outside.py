@@ -28,7 +28,8 @@ class Outside:
         return covering_guide(pool, labelled)
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
-        name, count, faults = type(self.regressor).__name__, len(labelled), []
+        name, count = type(self.regressor).__name__, len(labelled)
+        faults: list[Exception] = []
         if count < 2:
             raise NotEnoughLabels(f"Your {name} takes at least 2 labels, to be fitted and checked.", 2 - count)
         for present in (pool.decode, np.array):

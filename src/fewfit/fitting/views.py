@@ -16,7 +16,7 @@ CURVES = 64  # with more numeric columns than this, none gets a curve of its own
 KNOTS = 12
 SHAPE_LENGTH = 2.0  # of a column's curve, in standard deviations
 
-Loading = tuple[Array, Array | int, Array | float]  # entries, the factor of each within its family, and its weight
+Loading = tuple[Array, Any, Any]  # entries, the factor of each within its family, and its weight
 
 _known: WeakKeyDictionary[Inputs, "Views"] = WeakKeyDictionary()
 
@@ -40,7 +40,7 @@ class Views:
         if inputs not in _known:
             warp = Warp.of(inputs)
             u = warp(inputs.typical)
-            numeric = np.flatnonzero(~inputs.is_flag)
+            numeric = np.flatnonzero(~inputs.is_flag).tolist()
             curves = tuple((j, *_curve_basis(u[:, j])) for j in numeric if len(numeric) <= CURVES)
             _known[inputs] = Views(warp, *_components(u), curves)
         return _known[inputs]
@@ -80,7 +80,7 @@ class Views:
         mean[straight] = mean[warped] = -1.5 - np.log(k)
         mean[linear], mean[terms] = shares - 1.5, -2.5 - np.log(max(len(terms), 1))
         mean[curves] = -3 - np.log(max(len(self.curves) / 8, 1))
-        families: list[list[Loading]] = [
+        families: list[Any] = [
             *([(group, 0, 1)] for group in (columns, components, curves)),
             *([(group, 0, 2)] for group in (straight, warped, linear, terms)),
             *([(group, 0, 0.3 * (size - size[0]))] for group in (components, linear)),

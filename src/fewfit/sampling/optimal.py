@@ -52,7 +52,7 @@ class _Design:
         self.fill(budget)
         for _ in range(10):
             before, kept = np.trace(self.inverse), self.is_picked.copy()
-            for row in np.flatnonzero(kept):
+            for row in np.flatnonzero(kept).tolist():
                 if self.is_picked[row]:
                     self.toggle(row)
                     self.fill(budget)
@@ -66,7 +66,7 @@ class _Design:
     def fill(self, budget: float) -> None:
         left = budget * (1 + 1e-12) - self.prices @ self.is_picked
         while (is_open := ~self.is_picked & (self.prices <= left)).any():
-            row = np.where(is_open, self.g / ((1 + self.v) * self.prices), -np.inf).argmax()
+            row = int(np.where(is_open, self.g / ((1 + self.v) * self.prices), -np.inf).argmax())
             left -= self.prices[row]
             self.toggle(row)
 
