@@ -1,6 +1,6 @@
 """How often a slip in one label is pointed out, and how often a right label is.
 
-    python benchmarks/typing_errors.py FOLDER
+python benchmarks/typing_errors.py FOLDER
 """
 
 import numpy as np

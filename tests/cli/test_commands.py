@@ -12,6 +12,7 @@ import pytest
 
 from fewfit import Campaign
 from fewfit.cli.app import COMMANDS
+from fewfit.stream.stream import Stream
 
 
 def test_help_imports_nothing_heavy():
@@ -48,6 +49,28 @@ def test_init_shows_each_column_and_adopts_labels(fewfit):
     other = Campaign.open("t")
     assert other.status().labelled == 0
     assert [column.name for column in other.columns if column.kind == "number"] == ["Order", "mould", "x"]
+
+
+@pytest.mark.parametrize("column", ["strenght", "Strength (MPa)", "compressive_strength"])
+def test_the_label_under_another_name_never_becomes_a_feature(fewfit, column):
+    Path("pool.csv").write_text(f"x1,{column}\n1,2\n2,3\n3,5\n")
+    assert f"--label {column!r}" in fewfit("init s pool.csv --label strength", code=2).err
+    fewfit("init s pool.csv --label strength --number", column)
+    fewfit("init t pool.csv --label x10")
+
+
+def test_a_stream_s_study_is_told_corrected_and_predicted(fewfit, lab):
+    stream = Stream("linear", 40, 200, 0, path="t", id="name", label="y", estimator="plain")
+    stream.offer(lab.pool)
+    fewfit("pending t -o sheet.csv")
+    ids = lab.fill("sheet.csv")
+    fewfit("tell t sheet.csv")
+    fewfit("correct t --withdraw", ids[0])
+    fewfit("fail t", ids[0])
+    assert sorted(fewfit("export t").table["name"]) == sorted(ids[1:])
+    np.testing.assert_allclose(fewfit("predict t pool.csv").table["prediction"], [*lab.truth.values()], atol=0.6)
+    fewfit("predict t", code=2)
+    assert "stream" in fewfit("ask t -n 1", code=2).err
 
 
 def test_the_command_line_gives_the_library_s_rows_and_predictions(fewfit, measured):

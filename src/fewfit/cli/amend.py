@@ -23,7 +23,7 @@ def correct(
     """Correct or withdraw a label. The history keeps the old one."""
     if (to is None) != withdraw:
         raise InputError("Give the right label, as in --to 12.5, or pass --withdraw; one of the two.")
-    campaign = study.open()
+    campaign = study.open_either()
     with campaign.transaction():
         known = campaign.ledger.known
         old = known.labels[known.positions == campaign.pool.ids.positions([id])].tolist()
@@ -34,7 +34,7 @@ def correct(
 
 def fail(study: Study, ids: Annotated[list[str], Argument(metavar="ID...", help="The rows.")], note: Why = "") -> None:
     """Mark rows that can never be measured."""
-    campaign = study.open()
+    campaign = study.open_either()
     campaign.fail(ids, note)
     say(f"Marked {counted(len(set(ids)), 'row')} as failed. The bounds do not speak for such rows.")
     say(f"To undo it: {command('correct', study.path, ids[0], '--withdraw')}")

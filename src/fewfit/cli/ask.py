@@ -32,9 +32,9 @@ def ask(study: Study, out: Output, n: Count = None, budget: Budget = None) -> No
 
 def pending(study: Study, out: Output) -> None:
     """Write the sheet of rows that still await a label."""
-    campaign = study.open()
+    campaign = study.open_either()
     batch = ask_into(campaign, out, lambda: campaign.pending)
-    say(f"Pending: {summary(batch, out)}.")
+    say(f"Pending: {counted(len(batch), 'row')}{f', in {out.path}' if out.path else ''}.")
     _say_next(campaign, study, out, batch)
 
 

@@ -15,7 +15,7 @@ def demo(
     seed: Annotated[int, Option(metavar="N", min=0, help="Another seed gives another pool and other rows.")] = 0,
     keep: Annotated[Path | None, Option(metavar="STUDY", help="Keep the study in this new folder.")] = None,
 ) -> None:
-    """Run a whole campaign on a simulated borehole, and check its bounds."""
+    """Run a whole campaign on a simulator, and check its bounds."""
     import numpy as np
 
     from fewfit import Campaign

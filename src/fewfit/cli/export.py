@@ -19,7 +19,7 @@ def export(
 
     The rows were not drawn evenly: give the weights to any model that you fit to them.
     """
-    campaign = study.open()
+    campaign = study.open_either()
     protect(campaign, out.path)
     with campaign.store.transaction(write=False):
         table = campaign.history() if history else campaign.labels()

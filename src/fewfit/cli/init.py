@@ -1,7 +1,6 @@
 """Starting a study."""
 
 import warnings
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +11,6 @@ from fewfit.cli.pools import PoolFile, read_pool
 from fewfit.cli.render import aligned, command, figure, say, show
 from fewfit.cli.status import next_ask
 from fewfit.errors import InputError, counted, listing
-from fewfit.files.reading import note
 
 if TYPE_CHECKING:
     from fewfit import Campaign
@@ -47,12 +45,8 @@ def init(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "These columns are not used")
         campaign = Campaign(rows, path=study, **vars(method), **pool.options)
-    counts, names = campaign.status(), campaign.pool.source.names
+    counts = campaign.status()
     show(aligned(_columns(campaign, pool, counts.labelled)))
-    if label not in names and not no_adopt and (close := get_close_matches(label, campaign.pool.features, 1, 0.8)):
-        note(
-            f"{label!r} is a new column, and {close[0]!r} is a feature. If that is the label, delete {study} and redo."
-        )
     say(f"\nStarted {study}: {counted(counts.rows, 'row')}, {counts.labelled:,} labelled, seed {campaign.seed}.")
     if counts.remaining:
         say(f"Next: {command('status', study) if counts.labelled else next_ask(campaign, study)}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Argument, BadParameter, Option
 
@@ -80,12 +80,25 @@ class OpenStudy:
 
         return Campaign.open(self.path, pool=self.pool)
 
+    @property
+    def is_stream(self) -> bool:
+        from fewfit.campaign.store import Store
+
+        return Store.open(self.path).get("kind") == "stream"
+
+    def open_either(self) -> "Campaign":
+        """For the commands that serve a stream too: it keeps its asked rows and their labels as a campaign does."""
+        if not self.is_stream:
+            return self.open()
+        from fewfit.stream.stream import Stream
+
+        return cast("Campaign", Stream.open(self.path))
+
 
 @dataclass(frozen=True)
 class ColumnRoles:
     """What a pool's columns are for. `pools.read_pool` takes it."""
 
-    on_cluster: OnCluster
     id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows.")] = None
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Show this column on sheets, but do not learn from it.")
@@ -95,15 +108,14 @@ class ColumnRoles:
         list[str] | None, Option(metavar="COLUMN", help="Learn from this column as numbers, even if it looks like ids.")
     ] = None
     cost: Annotated[str | None, Option(metavar="COLUMN", help="What each row costs to measure.")] = None
-    target_weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row's prediction matters.")] = (
-        None
-    )
+    target_weight: Annotated[str | None, Option(metavar="COLUMN", help="How much each row matters.")] = None
     target_table: Annotated[
         Path | None, Option(metavar="TABLE", help="Examples of the cases that matter, to weight the pool by.")
     ] = None
     in_place: Annotated[
         bool, Option("--in-place", help="Leave the pool on disk, as is done for a folder, .npy or 200 MB.")
     ] = False
+    on_cluster: OnCluster = False
 
 
 @dataclass(frozen=True)

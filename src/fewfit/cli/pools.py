@@ -20,6 +20,7 @@ IN_PLACE_BYTES = 200_000_000
 @dataclass(frozen=True)
 class PoolFile:
     table: "pl.DataFrame | Path"
+    names: list[str]
     options: dict[str, Any]  # of Campaign: id, label, ignore, categories, cost and target_weight
     numbering: list[str]  # the columns that were ignored because they only number the rows
 
@@ -30,7 +31,7 @@ def read_pool(
     import polars as pl
 
     from fewfit.files.grid import folded, match
-    from fewfit.files.identifiers import numbering_columns
+    from fewfit.files.identifiers import lookalike, numbering_columns
     from fewfit.files.table import read_table
     from fewfit.tables.frames import as_frame
     from fewfit.tables.sources import source_of
@@ -55,11 +56,16 @@ def read_pool(
             ignore.append(found)
             note(f"{found!r} is not used, and cannot name the rows: it is repeated or empty in some.")
     numbering = numbering_columns(head.drop(*kinds, *ignore, *filter(None, [id]), strict=False))
+    if label and label not in head and (twin := lookalike(label, head.drop(*kinds, strict=False))):
+        raise InputError(
+            f"{path} has no column {label!r}, but it has {twin!r}. If that is the label, pass --label {twin!r}. "
+            f"If it is something else, pass --number {twin!r} to learn from it, or --ignore."
+        )
     target: Any = roles.target_weight
     if roles.target_table:
         target = read_table(roles.target_table, kinds=_kinds_of(head.schema), optional=head.columns, others="as it is")
     options = {"id": id, "label": label, "ignore": ignore + numbering, "categories": roles.category or ()}
-    return PoolFile(table, options | {"cost": roles.cost, "target_weight": target}, numbering)
+    return PoolFile(table, head.columns, options | {"cost": roles.cost, "target_weight": target}, numbering)
 
 
 def read_like(pool: "Pool", path: Path, reading: Reading, adding: bool = False) -> "pl.DataFrame":

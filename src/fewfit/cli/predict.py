@@ -37,24 +37,26 @@ def predict(
     format_of(out.path)
     if out.path and table and out.path.resolve() == table.resolve():
         raise InputError(f"{table} is the table to predict. Write to another file.")
-    campaign = study.open()
+    if table is None and study.is_stream:
+        raise InputError("A stream keeps no pool. Give the table of rows to predict.")
+    campaign = study.open_either()
     protect(campaign, out.path)
     rows = table if table is None or stays_on_disk(table, reading) else read_like(campaign.pool, table, reading)
     fit = frozen_fit(campaign) if audited else campaign.fit(confidence)
-    out.write(_blocks(fit, confidence, rows, with_columns))
+    out.write(_blocks(fit, campaign.pool.id_name, confidence, rows, with_columns))
     if out.path:
         say(f"Wrote {out.path}: from {counted(len(fit.labelled), 'label')}, with {100 * confidence:g}% intervals.")
 
 
 def _blocks(
-    fit: "Fit", confidence: float, table: "pl.DataFrame | Path | None", with_columns: bool
+    fit: "Fit", id: str, confidence: float, table: "pl.DataFrame | Path | None", with_columns: bool
 ) -> Iterator["pl.DataFrame"]:
     import numpy as np
     import polars as pl
 
     from fewfit.tables.frames import as_frame
 
-    pool, id = fit.pool, fit.pool.id_name
+    pool = fit.pool
     for start, rows, values in pool.map(fit.predictor(confidence), table):
         positions = start + np.arange(len(values))
         if table is None:

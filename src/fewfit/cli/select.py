@@ -24,8 +24,8 @@ def select(
     n: Count = None,
     budget: Budget = None,
     label: Annotated[
-        str, Option(metavar="NAME", help="The label's column. Rows that have a label there are not chosen.")
-    ] = "label",
+        str | None, Option(metavar="NAME", help="The label's column. Rows that have a label there are not chosen.")
+    ] = None,
     probabilities: Annotated[bool, Option("--probabilities", help="Add each row's chance of being drawn.")] = False,
 ) -> None:
     """Choose one batch of rows to measure, and keep nothing.
@@ -35,15 +35,17 @@ def select(
     import polars as pl
 
     import fewfit
+    from fewfit.files.grid import folded
     from fewfit.files.writing import format_of, replacing
 
     check_amount(n, budget)
     format_of(out.path)
     if out.path and out.path.resolve() == table.resolve():
         raise InputError(f"{table} is the pool. Write the sheet to another file.")
+    pool = read_pool(table, roles, reading, label)
+    label = label or ("fewfit_label" if "label" in map(folded, pool.names) else "label")
     if (old := existing(out.path, roles.id or "id", label)) and (label not in old.cells or old.cells[label].count()):
         raise InputError(f"{out.path} exists, and is not a blank sheet. {ELSEWHERE}")
-    pool = read_pool(table, roles, reading, label)
     if pool.numbering:
         note(f"{listing(map(repr, pool.numbering))} is not used, since it numbers the rows. See --id and --number.")
     seed = secrets.randbits(32) if method.seed is None else method.seed

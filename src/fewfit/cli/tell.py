@@ -30,7 +30,7 @@ def tell(
     """
     from fewfit.files.sheets import read_sheet
 
-    campaign = study.open()
+    campaign = study.open_either()
     sheets = [read_sheet(path, reading, campaign.pool.id_name, campaign.label) for path in paths]
     with campaign.transaction():
         outcomes = [_tell(campaign, sheet, correct, unasked) for sheet in sheets]

@@ -110,7 +110,7 @@ class Columns:
         if cells.is_empty():
             return "number"
         if cells.str.contains(r"^\d{3,}$").all() and cells.str.starts_with("0").any():
-            note(f"{name!r} is read as codes, since it has leading zeros. If it is an amount, pass --number {name!r}.")
+            note(f"{name!r} has leading zeros, so it is read as codes. If it is an amount, pass --number {name!r}.")
             return "text"
         if cells.cast(pl.Float64, strict=False).null_count() == 0:
             return "number"

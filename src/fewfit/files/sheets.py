@@ -11,6 +11,7 @@ from fewfit.files.columns import Columns
 from fewfit.files.grid import Grid
 from fewfit.files.reading import Reading
 from fewfit.files.table import read_grid
+from fewfit.files.writing import GUARDED
 
 FAILED = "failed"  # in place of a label: the row can never be measured
 KEY = "fewfit_id"  # a copy of each id that a spreadsheet might change, in a form that it leaves alone
@@ -87,8 +88,8 @@ def sheet_of(grid: Grid, reading: Reading, id: str, label: str) -> Sheet:
 
 
 def _ids(columns: Columns, id: str) -> pl.Series:
-    grid, shown = columns.grid, columns.read(id, "id")
-    ids = shown
+    grid = columns.grid
+    ids = shown = columns.read(id, "id").str.replace(GUARDED, "$1")
     if KEY in grid.cells:
         keys = columns.read(KEY, "id")
         kept = pl.Series([key and unquote(key.removeprefix("id:")) for key in keys], dtype=pl.String)

@@ -139,10 +139,10 @@ def _workbook(table: pl.DataFrame, to_fill: str | None) -> bytes:
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True, "remove_timezone": True}) as book:
         sheet = book.add_worksheet()
-        bold = book.add_format({"bold": True, "bottom": 1})
+        bold = book.add_format({"bold": True, "bottom": 1, "align": "center", "text_wrap": True})
         styles = {pl.String: "@", pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
         for at, column in enumerate(_flat(table)):
-            look = {"num_format": styles.get(type(column.dtype), "General")}
+            look = {"num_format": styles.get(type(column.dtype), "General"), "align": "center"}
             style = book.add_format(look | {"bg_color": "#FFF6CC", "border": 4} if column.name == to_fill else look)
             sheet.write_string(0, at, column.name, bold)
             for row, value in enumerate(column, 1):
@@ -152,7 +152,7 @@ def _workbook(table: pl.DataFrame, to_fill: str | None) -> bytes:
                     sheet.write_string(row, at, str(value), style)  # never a formula or a link
                 else:
                     sheet.write(row, at, value, style)
-            longest = max(len(str(value)) for value in [column.name, *column.head(200)])
+            longest = max(len(str(value)) for value in [column.name[:20], *column.head(200)])
             sheet.set_column(at, at, min(max(longest, 12 if column.name == to_fill else 4) + 3, 40))
             if column.name == to_fill:
                 sheet.set_selection(1, at, 1, at)
