@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from fewfit import Campaign
 from fewfit.cli.app import COMMANDS
@@ -94,7 +95,7 @@ def test_predict_matches_columns_by_name_and_reports_a_new_level(fewfit, measure
     measured.pool.head(3).select("kind", "name", pl.col("b").alias(" B"), "a", extra=1).write_csv(
         "new.csv", separator=";"
     )
-    assert fewfit("predict s new.csv").table.equals(expected)
+    assert_frame_equal(fewfit("predict s new.csv").table, expected)
     Path("new.csv").write_text("a,b,kind\n5,50,r\n")
     result = fewfit("predict s new.csv")
     assert "kind is 'r'" in result.err
