@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fewfit.campaign.campaign import select as select
     from fewfit.campaign.fit import Fit as Fit
     from fewfit.campaign.planning import Plan as Plan
+    from fewfit.stream.stream import Stream as Stream
 
 from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
 
@@ -24,11 +25,12 @@ __version__ = "0.1.0"
 _PACKAGES = ("bases", "limits", "theory")
 _HOMES = {
     "Audit": "campaign.audit",
-    "Plan": "campaign.planning",
     "Batch": "campaign.batch",
     "Bound": "bounds.bound",
     "Campaign": "campaign.campaign",
     "Fit": "campaign.fit",
+    "Plan": "campaign.planning",
+    "Stream": "stream.stream",
     "select": "campaign.campaign",
 }
 __all__ = ["Busy", "FewfitError", "FewfitWarning", "InputError", "NotEnoughLabels", "StoreError", *_HOMES, *_PACKAGES]

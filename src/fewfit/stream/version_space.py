@@ -12,7 +12,7 @@ from fewfit.bases.space import Space
 from fewfit.rows import Array, Inputs
 from fewfit.stream.layout import Chunk
 from fewfit.tables.cells import numbers
-from fewfit.tables.encoding import Encoding, _levels
+from fewfit.tables.encoding import Encoding, levels_of
 from fewfit.tables.pool import Pool
 
 SLICE = 1_024  # rows; larger temporaries cost more in page faults than in arithmetic
@@ -87,5 +87,5 @@ class Shape:
         full = [column.name for column in self.encoding.numeric if not column.empty]
         is_unseen: Any = np.isnan(numbers(table, full)).any(axis=1)
         for name, levels in self.encoding.categories.items():
-            is_unseen |= ~_levels(table, name).is_in(list(levels)).to_numpy()
+            is_unseen |= ~levels_of(table, name).is_in(list(levels)).to_numpy()
         return is_unseen

@@ -98,7 +98,7 @@ class Encoding:
             gappy = np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
             remarks = {f"{names[index]} is empty" for index in gappy if index not in self.gappy}
         for name, levels in self.categories.items():
-            remarks |= {f"{name} is {level!r}" for level in _levels(rows, name).unique() if level not in levels}
+            remarks |= {f"{name} is {level!r}" for level in levels_of(rows, name).unique() if level not in levels}
         return self._complete(rows, values, gappy), remarks
 
     def _aligned(self, rows: Table) -> Table:
@@ -130,7 +130,7 @@ class Encoding:
         first = len(self.numeric) + len(self.gappy)
         x[:, len(self.numeric) : first] = np.isnan(values[:, self.gappy])
         for name, levels in self.categories.items():
-            known = _levels(rows, name).cast(pl.Enum(list(levels)), strict=False)
+            known = levels_of(rows, name).cast(pl.Enum(list(levels)), strict=False)
             codes = known.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
             flags, flagged = x[:, first : first + len(levels) - 1], np.flatnonzero(codes > 0)
             flags[flagged, codes[flagged] - 1] = 1
@@ -145,7 +145,7 @@ def warn_of(remarks: set[str]) -> None:
         warnings.warn(message, FewfitWarning, stacklevel=4)
 
 
-def _levels(rows: Table, name: str) -> pl.Series:
+def levels_of(rows: Table, name: str) -> pl.Series:
     return as_text(as_frame(rows)[name]).replace("", None).fill_null(EMPTY)
 
 

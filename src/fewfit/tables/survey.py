@@ -57,7 +57,7 @@ class _Tally:
 
 def survey(source: Source, names: Sequence[str], categories: Collection[str], sample: Array) -> Survey:
     """The named columns, and the rows at the sorted positions `sample`."""
-    schema = as_frame(source.empty).schema
+    schema = source.empty.schema if isinstance(source.empty, pl.DataFrame) else dict.fromkeys(names, pl.Float64())
     kinds: dict[str, Kind] = {name: "category" if name in categories else kind_of(schema[name]) for name in names}
     found = _survey_as(source, kinds, sample)
     text = [name for name in names if schema[name] == pl.String and name not in categories]
