@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fewfit import bases as bases
+    from fewfit import report as report
     from fewfit import theory as theory
     from fewfit.bounds.bound import Bound as Bound
     from fewfit.campaign.audit import Audit as Audit
@@ -22,7 +23,7 @@ from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoug
 
 __version__ = "0.1.0"
 
-_PACKAGES = ("bases", "limits", "theory")
+_PACKAGES = ("bases", "limits", "report", "theory")
 _HOMES = {
     "Audit": "campaign.audit",
     "Batch": "campaign.batch",

@@ -40,3 +40,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 def counted(count: int, noun: str) -> str:
     """'1 label', '1,200 labels'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number to a few digits, with no exponent at everyday sizes."""
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"

@@ -14,6 +14,7 @@ from fewfit.bases.space import Space
 from fewfit.campaign.ledger import Ledger
 from fewfit.errors import FewfitWarning, InputError, counted
 from fewfit.fitting.model import Model
+from fewfit.presentable import Presentable
 from fewfit.rows import Array
 from fewfit.sampling.draw import Draw, Request, draw_bernoulli, draw_independent, draw_spread, draw_uniform
 from fewfit.tables.pool import Pool
@@ -23,7 +24,7 @@ DESIGNS = (*GUIDED, "uniform", "optimal")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Batch:
+class Batch(Presentable):
     """Rows to measure, in a random order, each with the probability that it had of being drawn."""
 
     pool: Pool

@@ -23,13 +23,14 @@ from fewfit.campaign.store import Store
 from fewfit.errors import FewfitWarning, InputError, counted, listing
 from fewfit.fitting.model import Model
 from fewfit.fitting.resolve import resolve
+from fewfit.presentable import Presentable
 from fewfit.tables.growth import grown
 from fewfit.tables.options import make_pool
 from fewfit.tables.pool import Pool
 from fewfit.tables.survey import Column
 
 
-class Campaign:
+class Campaign(Presentable):
     """Chooses rows of a pool to measure, keeps their labels, and fits the model.
 
     pool: an array, a pandas, polars or Dask table, a sparse matrix, or the path of a table that stays on disk.

@@ -21,6 +21,7 @@ from fewfit.campaign.ledger import Ledger
 from fewfit.campaign.regressor import FrozenRegressor
 from fewfit.errors import FewfitWarning, NotEnoughLabels, counted, listing
 from fewfit.fitting.model import Model
+from fewfit.presentable import Presentable
 from fewfit.rows import Array, sliced
 from fewfit.tables.pool import Pool
 
@@ -43,7 +44,7 @@ class Interval(NamedTuple):
     upper: Array
 
 
-class Fit(FrozenRegressor):
+class Fit(FrozenRegressor, Presentable):
     """Predictions, and how wrong they can be. It does not change when the campaign goes on."""
 
     def __init__(self, model: Model, pool: Pool, ledger: Ledger, confidence: float) -> None:

@@ -18,6 +18,7 @@ from fewfit.cli.groups import flattened
 from fewfit.cli.init import init
 from fewfit.cli.predict import predict
 from fewfit.cli.render import say, show
+from fewfit.cli.report import report
 from fewfit.cli.run import run
 from fewfit.cli.select import select
 from fewfit.cli.status import status
@@ -30,6 +31,7 @@ COMMANDS: list[Callable[..., None]] = [
     tell,
     status,
     predict,
+    report,
     run,
     audit,
     pending,

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from fewfit.cli.options import Destination, OpenStudy, Output, Study
-from fewfit.cli.render import command, figure, say
+from fewfit.cli.render import command, say
 from fewfit.cli.sheets import ask_into
-from fewfit.errors import InputError, counted
+from fewfit.errors import InputError, counted, figure
 
 if TYPE_CHECKING:
     from fewfit import Batch, Campaign

@@ -8,9 +8,9 @@ from typer import Argument, Option
 
 from fewfit.cli.options import Files, Label, Method, Roles
 from fewfit.cli.pools import PoolFile, read_pool
-from fewfit.cli.render import aligned, command, figure, say, show
+from fewfit.cli.render import aligned, command, say, show
 from fewfit.cli.status import next_ask
-from fewfit.errors import InputError, counted, listing
+from fewfit.errors import InputError, counted, figure, listing
 
 if TYPE_CHECKING:
     from fewfit import Campaign

@@ -30,11 +30,6 @@ def command(*words: object) -> str:
     return shlex.join(["fewfit", *map(str, words)])
 
 
-def figure(value: float, digits: int = 4) -> str:
-    """A number to a few digits, with no exponent at everyday sizes."""
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e12 else f"{value:.{digits}g}"
-
-
 def aligned(rows: Iterable[Sequence[object]], indent: str = "") -> str:
     """Rows of cells, in columns."""
     cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from fewfit.cli.options import Confidence, Json, Study
-from fewfit.cli.render import aligned, command, figure, say, show, show_json
-from fewfit.errors import NotEnoughLabels, counted
+from fewfit.cli.render import aligned, command, say, show, show_json
+from fewfit.errors import NotEnoughLabels, counted, figure
 
 if TYPE_CHECKING:
     from fewfit import Bound, Campaign, Fit

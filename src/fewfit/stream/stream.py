@@ -22,6 +22,7 @@ from fewfit.campaign.model_record import model_record, recorded_model
 from fewfit.campaign.store import Store
 from fewfit.errors import InputError
 from fewfit.fitting.resolve import resolve
+from fewfit.presentable import Presentable
 from fewfit.sampling.randomness import generator
 from fewfit.stream import record
 from fewfit.stream.balance import Halvings
@@ -43,7 +44,7 @@ class Status:
     failed: int
 
 
-class Stream:
+class Stream(Presentable):
     """Decides, as each row comes, whether it is worth a label; keeps the labels, and fits the model.
 
     model: "linear", "quadratic", "spline", a basis, a list of these to choose among, "auto", or a regressor.

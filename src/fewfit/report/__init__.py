@@ -1,0 +1,66 @@
+"""Results as a page, as a Matplotlib figure, and in a notebook."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fewfit.campaign.batch import Batch
+from fewfit.campaign.campaign import Campaign
+from fewfit.campaign.fit import Fit
+from fewfit.errors import InputError, NotEnoughLabels, listing
+from fewfit.files.writing import replacing
+from fewfit.report.campaigns import OfBatch, OfCampaign, OfFit
+from fewfit.report.chart import figure_of
+from fewfit.report.page import Page, render
+from fewfit.report.streams import OfStream, OfStreamFit
+from fewfit.report.subject import Subject
+from fewfit.stream.fit import StreamFit
+from fewfit.stream.stream import Stream
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["Page", "display", "plot", "report"]
+
+SUBJECTS: dict[type, Callable[..., Subject]] = {
+    Batch: OfBatch,
+    Campaign: OfCampaign,
+    Fit: OfFit,
+    Stream: OfStream,
+    StreamFit: OfStreamFit,
+}
+
+
+def report(result: Any, path: str | Path | None = None, **options: Any) -> Page:
+    path = None if path is None else _checked(path)
+    page = _subject(result, **options).page()
+    if path:
+        content = page.html.encode()
+        with replacing(path) as file:
+            file.write(content)
+    return page
+
+
+def _checked(path: str | Path) -> Path:
+    """Holding a page to its own suffix keeps it from replacing a sheet or a pool."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so its file must end in .html, which {str(path)!r} does not.")
+    return Path(path)
+
+
+def plot(result: Any, *topics: str) -> "Figure":
+    makers = _subject(result).topics
+    if unknown := [topic for topic in topics if topic not in makers]:
+        raise InputError(f"There is no plot of {unknown[0]!r}. The topics are {listing(makers)}.")
+    sections = [makers[topic]() for topic in topics or makers]
+    if not (charts := [chart for section in sections if section for chart in section.charts]):
+        raise NotEnoughLabels(f"There is nothing to plot of {listing(topics or makers)} yet. Tell more labels first.")
+    return figure_of(charts)
+
+
+def display(result: Any) -> str:
+    return render("notebook.html", parts=_subject(result).summary())
+
+
+def _subject(result: Any, **options: Any) -> Subject:
+    return next(SUBJECTS[kind] for kind in type(result).__mro__ if kind in SUBJECTS)(result, **options)

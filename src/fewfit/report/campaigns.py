@@ -1,0 +1,116 @@
+"""How a campaign, a fit and a batch are shown."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+from fewfit.campaign.batch import Batch
+from fewfit.campaign.campaign import Campaign
+from fewfit.campaign.fit import Fit
+from fewfit.campaign.planning import Target, kept_target, plan_towards
+from fewfit.errors import NotEnoughLabels, counted
+from fewfit.report.answers import cautions, how_good, how_sure, what_next
+from fewfit.report.check import check_section
+from fewfit.report.coverage import coverage_section
+from fewfit.report.effects import coefficient_parts, effects_section
+from fewfit.report.findings import Findings
+from fewfit.report.page import Bullets, Page, Part, Section, Table
+from fewfit.report.progress import progress_section
+from fewfit.report.record import assumptions_section, column_facts, counts_of, record_section
+from fewfit.report.subject import Subject, Topics
+
+HEAD, WIDEST = 10, 20  # the rows and columns of a batch that a notebook shows
+
+
+class OfFindings(Subject):
+    findings: Findings
+
+    @property
+    def topics(self) -> Topics:
+        found, fit = self.findings, self.findings.fit
+        return {
+            "progress": lambda: progress_section(found),
+            "rows": self._coverage,
+            "check": lambda: check_section(fit.labelled, fit.fitted.held_out, found.label, found.ids) if fit else None,
+            "effects": lambda: effects_section(found.effects, fit, found.label) if fit else None,
+        }
+
+    def page(self) -> Page:
+        found, fit = self.findings, self.findings.fit
+        bounds = {"error": fit.error, "gap": fit.gap} if fit and found.has_bound else {}
+        record = record_section(found.pool, found.ledger, fit.description if fit else None)
+        sections = self.sections(assumptions_section(bounds, found.audit), record)
+        answers = [how_good(found), how_sure(found), what_next(found)]
+        return Page(f"A model of {found.label}", counts_of(found.ledger), answers, cautions(found), sections)
+
+    def _coverage(self) -> Section:
+        pool, entries = self.findings.pool, self.findings.ledger.entries
+        states = {"measured": entries.is_labelled, "pending": entries.is_pending, "failed": entries.is_failed}
+        groups = {name: pool.take(entries.positions[rows]).x for name, rows in states.items() if rows.any()}
+        return coverage_section(
+            pool, groups, [effect.column for effect in self.findings.effects], self.findings.background
+        )
+
+
+@dataclass
+class OfCampaign(OfFindings):
+    campaign: Campaign
+    confidence: float = 0.95
+    error: float | None = None
+    gap: float | None = None
+    label_range: tuple[float, float] | None = None
+
+    @cached_property
+    def findings(self) -> Findings:  # type: ignore[override]
+        campaign, confidence = self.campaign, self.confidence
+        if target := Target.of(self.error, self.gap) or kept_target(campaign):
+            target.check(campaign.model)
+        is_audited = self.label_range or campaign.store.get("audit")
+        audit = campaign.audited(self.label_range, confidence=confidence) if is_audited else None
+        try:
+            fit = campaign.fit(confidence)
+        except NotEnoughLabels:
+            return Findings(campaign.pool, campaign.ledger, None, target, plan_towards(campaign, target, confidence))
+        return Findings(fit.pool, fit.ledger, fit, target, audit=audit)
+
+    def summary(self) -> list[Part]:
+        campaign = self.campaign
+        progress = f"{counts_of(campaign.ledger)}, in {counted(campaign.status().rounds, 'round')}"
+        return [Table([], [("Campaign", campaign.label), ("Rows", progress), *column_facts(campaign.pool)])]
+
+
+class OfFit(OfFindings):
+    def __init__(self, fit: Fit, error: float | None = None, gap: float | None = None) -> None:
+        self.fit, self.findings = fit, Findings(fit.pool, fit.ledger, fit, Target.of(error, gap))
+
+    def summary(self) -> list[Part]:
+        return fit_summary(self.fit, counts_of(self.fit.ledger))
+
+
+def fit_summary(fit: Fit, rows: str) -> list[Part]:
+    facts = [("Model", fit.description), ("Rows", rows), ("Error", str(fit.error))]
+    facts += [("Gap", str(fit.gap))] * math.isfinite(fit.gap.upper)
+    return [Table([], facts), *[Bullets(fit.notes)] * bool(fit.notes), *coefficient_parts(fit)]
+
+
+@dataclass
+class OfBatch(Subject):
+    batch: Batch
+
+    @property
+    def topics(self) -> Topics:
+        pool = self.batch.pool
+        return {"rows": lambda: coverage_section(pool, {"chosen": pool.take(self.batch.positions).x})}
+
+    def page(self) -> Page:
+        return Page("Rows to measure", self._size, [], [], self.sections(Section("The first rows", self.summary()[1:])))
+
+    def summary(self) -> list[Part]:
+        head = self.batch.pool.frame(self.batch.positions[:HEAD])[:, :WIDEST]
+        text = lambda cell: "" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell)
+        rows = [list(map(text, (*row, p))) for row, p in zip(head.rows(), self.batch.probabilities, strict=False)]
+        return [self._size + f"; the first {HEAD}:" * (len(self.batch) > HEAD), Table([*head.columns, "chance"], rows)]
+
+    @property
+    def _size(self) -> str:
+        return f"{counted(len(self.batch), 'row')} chosen from {self.batch.pool.size:,}"

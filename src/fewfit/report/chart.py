@@ -1,0 +1,90 @@
+"""A chart is drawn by one function, whether into the page or into a Matplotlib figure."""
+
+import io
+import math
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY, INK = "#1b62b0", "#c4500b", "#aab2bd", "#303843"
+LARGE, SMALL = (4.5, 3.3), (3.2, 2.2)  # inches
+LONGEST = 40  # characters of a user's name that an axis has room for
+
+STYLE: dict[Any, Any] = {
+    "font.size": 10,
+    "text.usetex": False,
+    "text.parse_math": True,  # which is what makes \$ a plain dollar sign
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.offset_threshold": 6,
+    "grid.color": "#e9ecf0",
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "date.converter": "concise",
+    "svg.fonttype": "none",
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    draw: Callable[["Axes"], None]
+    is_small: bool = False
+
+    def svg(self) -> str:
+        """An element for a page. Its text is left to the browser, which has every script's glyphs."""
+        from matplotlib import style
+        from matplotlib.figure import Figure
+
+        drawing = io.StringIO()
+        with style.context(["default", STYLE, {"svg.hashsalt": self.title}]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            figure = Figure(SMALL if self.is_small else LARGE, layout="constrained")
+            self.draw(figure.add_subplot())
+            figure.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+        element = drawing.getvalue()[drawing.getvalue().index("<svg") :]
+        return re.sub(r'(?<=<g) id="[^"]*"|(?<=>)\s+(?=<)', "", element)  # these ids would repeat between charts
+
+
+def figure_of(charts: Sequence[Chart]) -> "Figure":
+    from matplotlib import pyplot, style
+
+    across = 2 if len(charts) == 4 else min(len(charts), 3)
+    down, (width, height) = math.ceil(len(charts) / across), LARGE
+    with style.context(STYLE):
+        figure = pyplot.figure(figsize=(across * width, down * height), layout="constrained")
+        for index, chart in enumerate(charts, 1):
+            chart.draw(figure.add_subplot(down, across, index, title=plain(chart.title)))
+    return figure
+
+
+def plain(text: str, longest: int = LONGEST) -> str:
+    """A user's text for Matplotlib: on one line, short enough, and never taken for mathematics."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+
+
+def legend_above(axes: "Axes", across: int = 3) -> None:
+    """Unless a title is there."""
+    if axes.get_title("left"):
+        axes.legend(loc="best", frameon=True, edgecolor="none")
+    else:
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=across, borderaxespad=0, columnspacing=1.2)

@@ -1,0 +1,122 @@
+"""The effect of each column on the prediction."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewfit.errors import counted, figure
+from fewfit.fitting.effects import Predict, accumulated, by_level, sensitivities
+from fewfit.report.chart import BLUE, GREY, Chart, plain
+from fewfit.report.page import Charts, Part, Section, Table, percent
+from fewfit.rows import Array
+from fewfit.tables.encoding import EMPTY
+from fewfit.tables.pool import Pool
+from fewfit.tables.survey import Column
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from fewfit.campaign.fit import Fit
+
+ROWS, STEPS = 800, 16  # that trace one column
+LEVEL_ROWS, LEVELS = 100, 8  # the same for a category
+MOST_TRACED, MOST_DRAWN, MOST_TERMS = 24, 12, 40
+SCREENED_ROWS = 8_000  # predictions spent on ranking the inputs of a wide table
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    column: Column
+    at: Array | list[str]  # the column's values, or its levels
+    change: Array
+    size: float  # the standard deviation of the change over the pool
+
+
+def effects_of(predict: Predict, pool: Pool) -> list[Effect]:
+    """The largest first. Of a wide table, only the columns that a quick screen finds to matter most."""
+    x, sources = _rows_that_matter(pool), np.array(pool.inputs.sources)
+    columns = [column for column in pool.columns if column.kind != "set aside" and column.name in sources]
+    few = lambda count: x[np.random.default_rng(0).permutation(len(x))[:count]]
+    if len(columns) > MOST_TRACED:
+        slopes = sensitivities(predict, few(np.clip(SCREENED_ROWS // len(sources), 2, 32)), pool.inputs)
+        columns = sorted(columns, key=lambda column: -np.linalg.norm(slopes[sources == column.name]))[:MOST_TRACED]
+    effects = []
+    for column in columns:
+        own = np.flatnonzero(sources == column.name)
+        if levels := pool.encoding.categories.get(column.name):
+            names, counts = list(levels)[:LEVELS], np.array(list(levels.values())[:LEVELS])
+            effects.append(Effect(column, names, *by_level(predict, few(LEVEL_ROWS), own, counts)))
+            continue
+        rows = x[x[:, own[1]] == 0] if column.empty else x
+        rows = rows.copy() if len(rows) > 1 else x.copy()
+        rows[[0, -1], own[0]] = column.low, column.high  # a sample may miss the ends, or a rare flag
+        edges, change, size = accumulated(predict, rows, own[0], STEPS)
+        is_boolean = column.kind == "boolean" and len(edges) == 2
+        effects.append(Effect(column, ["false", "true"] if is_boolean else edges, change, size))
+    return sorted(effects, key=lambda effect: -effect.size)
+
+
+def effects_section(effects: list[Effect], fit: "Fit", label: str) -> Section:
+    largest, used = effects[0].size, len(set(fit.pool.inputs.sources))
+    if not largest > 1e-12 * np.abs(fit.labelled.y).max():
+        return Section("What each column does", [f"No column changes the prediction of {label}."])
+    rows: list[list[str | float]] = [
+        [one.column.name, f"±{figure(one.size, 3)}", one.size / largest] for one in effects
+    ]
+    drawn = effects[:MOST_DRAWN]
+    changes = np.concatenate([effect.change for effect in drawn])
+    span = changes.min() - 0.06 * np.ptp(changes), changes.max() + 0.06 * np.ptp(changes)
+    left_out = f" The other {counted(used - len(effects), 'column')} seemed to matter less." * (used > len(effects))
+    parts: list[Part] = [
+        f"How far each column typically moves the prediction of {label}, up or down. This is what the model has "
+        f"learned, and no proof of cause: columns that go together can stand in for each other.{left_out}",
+        Table(["Column", "Effect", ""], rows, numeric=[1]),
+        "Each chart shows how the prediction departs from its average as one column changes. All share one scale.",
+        Charts([Chart(_title(effect), partial(_draw, effect, span), is_small=True) for effect in drawn]),
+    ]
+    return Section("What each column does", parts + coefficient_parts(fit))
+
+
+def coefficient_parts(fit: "Fit") -> list[Part]:
+    if not (terms := list(fit.coefficients.items())):
+        return []
+    rows = [[name, *(figure(value) if np.isfinite(value) else "–" for value in term)] for name, term in terms]
+    rest = f" These are the first {MOST_TERMS} of {len(rows):,}." * (len(rows) > MOST_TERMS)
+    return [
+        f"The model's coefficients, in the table's own units. Each range holds, with {percent(fit.confidence)} "
+        f"confidence, the value that measuring every row would give.{rest}",
+        Table(["Term", "Coefficient", "From", "To"], rows[:MOST_TERMS], numeric=[1, 2, 3]),
+    ]
+
+
+def on_axis(column: Column, values: Array) -> Array:
+    """Encoded numbers as Matplotlib should show them."""
+    return (values * 86_400).astype("datetime64[s]") if column.kind == "date" else values
+
+
+def _rows_that_matter(pool: Pool) -> Array:
+    if not np.ptp((sample := pool.sample(4 * ROWS)).q):
+        return pool.sample(ROWS).x
+    return sample.x[np.random.default_rng(0).choice(len(sample), ROWS, p=sample.q / sample.q.sum())]
+
+
+def _title(effect: Effect) -> str:
+    levels = len(effect.column.levels.keys() | {EMPTY} if effect.column.empty else effect.column.levels)
+    return effect.column.name + f" (commonest {LEVELS} of {levels:,})" * (levels > LEVELS)
+
+
+def _draw(effect: Effect, span: tuple[float, float], axes: "Axes") -> None:
+    if isinstance(effect.at, list):
+        names = [plain(level, 12) for level in effect.at]
+        slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if max(map(len, names)) * len(names) > 26 else {}
+        axes.bar(range(len(names)), effect.change, 0.6, color=BLUE)
+        axes.set_xticks(range(len(names)), names, **slant)
+        axes.grid(False, axis="x")
+    else:
+        axes.plot(on_axis(effect.column, effect.at), effect.change, color=BLUE, marker="o" * (len(effect.at) < 8))
+        if effect.column.kind != "date":
+            axes.locator_params("x", nbins=4)
+    axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
+    axes.set_ylim(span)

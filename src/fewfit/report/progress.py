@@ -1,0 +1,60 @@
+"""The error and its bound against labels, with the forecast."""
+
+import math
+
+import numpy as np
+
+from fewfit.bounds.forecast import Forecast
+from fewfit.campaign.planning import Point, Quantity, forecast, history
+from fewfit.errors import figure
+from fewfit.report.chart import Chart
+from fewfit.report.curves import Curve, learning_chart
+from fewfit.report.findings import Findings
+from fewfit.report.page import Charts, Section, Table, percent
+
+TITLES = {"error": "Error: the typical miss", "gap": "Gap: distance to the fit from every row"}
+HEADROOM = 3  # times the present bound
+
+
+def progress_section(findings: Findings) -> Section | None:
+    if not (fit := findings.fit) or not findings.has_bound:
+        return None
+    points, count, size = history(fit), len(fit.labelled), fit.pool.size
+    quantities: list[Quantity] = ["error", "gap"]
+    outlooks = {quantity: outlook for quantity in quantities if (outlook := forecast(fit, quantity))}
+    # The error's bound widens again as the last few rows are left, which says nothing about the model.
+    end = max(min(3 * count, (count + size) // 2), min(count + round(1.2 * (findings.plan.more_labels or 0)), size - 1))
+    charts = [_chart(findings, points, quantity, outlook, end) for quantity, outlook in outlooks.items()]
+    text = (
+        "Each dot refits the model to the rows measured up to then. The dashed line is a forecast, and only a guide. "
+        "The error cannot fall below the noise of the measurements."
+    )
+    if "gap" in outlooks:
+        text += " The gap is the part that more measurements can remove."
+    error, ahead = outlooks["error"], np.unique(np.linspace(count, end, 3).round().astype(int))[1:]
+    rows = [[f"{count:,} (now)", figure(fit.error.estimate, 3), figure(fit.error.upper, 3)]] + [
+        [f"{labels:,} (forecast)", figure(float(error.estimate(labels)), 3), figure(float(error.upper(labels)), 3)]
+        for labels in ahead[ahead > count]
+    ]
+    table = Table(["Rows measured", "Typical miss", "At most"], rows, numeric=[1, 2])
+    return Section("What more measurements buy", [text, Charts(charts), table])
+
+
+def _chart(findings: Findings, points: list[Point], quantity: Quantity, outlook: Forecast, end: int) -> Chart:
+    bounds = {point.labels: getattr(point, quantity) for point in points}
+    labels, estimates, uppers = np.array(
+        [(count, bound.estimate, bound.upper) for count, bound in bounds.items() if math.isfinite(bound.upper)]
+    ).T
+    band = f"up to its {percent(outlook.bound.confidence)} bound"
+    ahead = np.linspace(labels[-1], max(end, labels[-1]), 40)
+    expected = outlook.estimate(ahead)
+    curves = [
+        Curve("estimate", labels, estimates, estimates, uppers, band=band),
+        Curve("forecast", ahead, expected, expected, outlook.upper(ahead), is_forecast=True),
+    ]
+    target = findings.target.value if findings.target and findings.target.quantity == quantity else 0
+    level, top = (
+        ("target", target) if target else None,
+        max(HEADROOM * uppers[-1], 1.2 * target, 1.2 * np.median(uppers)),
+    )
+    return learning_chart(TITLES[quantity], curves, f"in units of {findings.label}", level, top)
