@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from fewfit.campaign.campaign import select as select
     from fewfit.campaign.fit import Fit as Fit
     from fewfit.campaign.planning import Plan as Plan
+    from fewfit.campaign.simulation import Simulation as Simulation
+    from fewfit.campaign.simulation import simulate as simulate
     from fewfit.stream.stream import Stream as Stream
 
 from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
@@ -33,6 +35,8 @@ _HOMES = {
     "Plan": "campaign.planning",
     "Stream": "stream.stream",
     "select": "campaign.campaign",
+    "simulate": "campaign.simulation",
+    "Simulation": "campaign.simulation",
 }
 __all__ = ["Busy", "FewfitError", "FewfitWarning", "InputError", "NotEnoughLabels", "StoreError", *_HOMES, *_PACKAGES]
 

@@ -9,7 +9,7 @@ from fewfit.rows import T
 PATIENCE = 1.5  # seconds before the bar appears
 
 
-def tracked(steps: Iterable[tuple[int, T]], total: int) -> Iterator[T]:
+def tracked(steps: Iterable[tuple[int, T]], total: int, title: str = "") -> Iterator[T]:
     """Yield the result of each (rows, result) step. Where there is no terminal, only the finished bar is printed."""
     steps, begun, done = iter(steps), time.monotonic(), 0
     for rows, result in steps:
@@ -23,7 +23,7 @@ def tracked(steps: Iterable[tuple[int, T]], total: int) -> Iterator[T]:
     from rich.progress import Progress
 
     with Progress(console=Console(file=sys.stderr), redirect_stdout=False) as bar:
-        task = bar.add_task(f"Scanning {total:,} rows", total=total, completed=done)
+        task = bar.add_task(title or f"Scanning {total:,} rows", total=total, completed=done)
         for rows, result in steps:
             yield result
             bar.advance(task, rows)
