@@ -13,6 +13,7 @@ from fewfit.campaign.campaign import Campaign
 from fewfit.campaign.events import labels_in
 from fewfit.errors import FewfitWarning, InputError, NotEnoughLabels, counted
 from fewfit.fitting.resolve import resolve
+from fewfit.presentable import Presentable
 from fewfit.rows import Array
 from fewfit.tables.cells import as_numbers
 from fewfit.tables.frames import as_frame, as_series
@@ -32,7 +33,7 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Simulation:
+class Simulation(Presentable):
     """`errors[method]` is (runs, rounds), in the label's units, and NaN where the labels did not determine the model.
 
     The `measure` is "gap" for a fixed model, the RMS distance to its fit to every label, and otherwise "error", the

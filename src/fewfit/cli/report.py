@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from fewfit.cli.options import Confidence, Study
+from fewfit.cli.options import Study
 from fewfit.cli.render import say
+from fewfit.errors import InputError
 
 
 def report(
@@ -17,8 +18,12 @@ def report(
     label_range: Annotated[
         tuple[float, float] | None, Option("--range", metavar="LOW HIGH", help="For an audit, as in `fewfit audit`.")
     ] = None,
-    confidence: Confidence = 0.95,
+    confidence: Annotated[float | None, Option(metavar="P", help="Of the bounds: 0.95, or a stream's own.")] = None,
 ) -> None:
     """Write one web page that says how good the model is, how sure that is, and what to do next."""
-    study.open().report(output, confidence=confidence, error=target_error, gap=target_gap, label_range=label_range)
+    given = {"confidence": confidence, "error": target_error, "gap": target_gap, "label_range": label_range}
+    options = {name: value for name, value in given.items() if value is not None}
+    if options.keys() - {"confidence"} and study.is_stream:
+        raise InputError("A stream has no audit, and its target is its tolerance. Only --confidence applies to it.")
+    study.open_either().report(output, **options)
     say(f"Wrote {output}. It needs no other file, and opens in any browser.")

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from fewfit.campaign.batch import Batch
 from fewfit.campaign.campaign import Campaign
 from fewfit.campaign.fit import Fit
+from fewfit.campaign.simulation import Simulation
 from fewfit.errors import InputError, NotEnoughLabels, listing
 from fewfit.files.writing import replacing
 from fewfit.report.campaigns import OfBatch, OfCampaign, OfFit
 from fewfit.report.chart import figure_of
 from fewfit.report.page import Page, render
+from fewfit.report.simulations import OfSimulation
 from fewfit.report.streams import OfStream, OfStreamFit
 from fewfit.report.subject import Subject
 from fewfit.stream.fit import StreamFit
@@ -20,19 +22,20 @@ from fewfit.stream.stream import Stream
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Page", "display", "plot", "report"]
+__all__ = ["Page", "display", "page_path", "plot", "report"]
 
 SUBJECTS: dict[type, Callable[..., Subject]] = {
     Batch: OfBatch,
     Campaign: OfCampaign,
     Fit: OfFit,
+    Simulation: OfSimulation,
     Stream: OfStream,
     StreamFit: OfStreamFit,
 }
 
 
 def report(result: Any, path: str | Path | None = None, **options: Any) -> Page:
-    path = None if path is None else _checked(path)
+    path = None if path is None else page_path(path)
     page = _subject(result, **options).page()
     if path:
         content = page.html.encode()
@@ -41,7 +44,7 @@ def report(result: Any, path: str | Path | None = None, **options: Any) -> Page:
     return page
 
 
-def _checked(path: str | Path) -> Path:
+def page_path(path: str | Path) -> Path:
     """Holding a page to its own suffix keeps it from replacing a sheet or a pool."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is a web page, so its file must end in .html, which {str(path)!r} does not.")

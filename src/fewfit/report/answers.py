@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from fewfit.bounds.evidence import unlabelled_shares
+from fewfit.bounds.intervals import weighted_quantile
 from fewfit.campaign.fit import Fit
-from fewfit.campaign.suspects import suspects
 from fewfit.errors import counted, figure
 from fewfit.report.findings import Findings
 from fewfit.report.page import Answer, percent, sentence
+from fewfit.rows import Array
 
 MOST_SUSPECTS = 5
 NO_BETTER = 0.95  # of the error of guessing the average
@@ -45,10 +46,10 @@ def how_sure(findings: Findings) -> Answer:
     if not fit or not findings.has_bound:
         reason = f"There is {fit.error.reason}." if fit else "A bound comes once there are enough measurements."
         return Answer(question, "Audited" if proved else "No bound yet", proved or [reason])
-    detail = (
-        f"With {percent(fit.confidence)} confidence, the typical miss on {findings.others} is no larger. "
-        "Single rows can miss by more."
-    )
+    detail = f"With {percent(fit.confidence)} confidence, the typical miss on {findings.others} is no larger."
+    if (shares := _shares(fit)) is not None:
+        large = weighted_quantile(np.abs(fit.labelled.y - fit.fitted.held_out), shares, 0.9)
+        detail += f" Single rows vary: about 1 in 10 is missed by more than {figure(large, 3)}."
     status = [f"This bound is estimated from the measurements{findings.audit_hint}."]
     return Answer(question, f"At most {figure(fit.error.upper, 3)}", [detail, *(proved or status)])
 
@@ -57,7 +58,13 @@ def what_next(findings: Findings) -> Answer:
     plan, entries = findings.plan, findings.ledger.entries
     pending, details = int(entries.is_pending.sum()), [str(plan)]
     if plan.verdict == "met":
+        if plan.target and findings.has_bound:
+            aim = f"{figure(plan.target.value)} for the {plan.target.quantity}"
+            details = [f"The target of {aim} is met, even allowing for a look after every round."]
         return Answer("What next?", "Stop measuring", details)
+    if findings.suspects and findings.has_bound:
+        detail = "One slip can spoil every figure on this page. If the rows listed below are right:"
+        return Answer("What next?", f"Check {counted(len(findings.suspects), 'measurement')}", [detail, *details])
     if plan.verdict in ("unreachable", "doubtful"):
         details.append("A different model, further columns or more precise measurements may do what more rows cannot.")
         return Answer("What next?", "Rethink the target", details)
@@ -78,23 +85,26 @@ def what_next(findings: Findings) -> Answer:
 
 
 def cautions(findings: Findings) -> list[str]:
-    labelled = findings.fit.labelled if findings.fit else findings.ledger.labelled(findings.pool)
-    found = suspects(labelled.x, labelled.y, findings.pool.inputs)
+    labelled, found = findings.labelled, findings.suspects
     shown = found[:MOST_SUSPECTS]
     lines = [
         f"Check id {id}: it was recorded as {labelled.y[one.index]:.12g}, but the other rows suggest about "
         f"{figure(one.expected, 3)}." + f" Was {one.meant or 0:.12g} meant?" * bool(one.meant)
         for id, one in zip(findings.ids(labelled.positions[[one.index for one in shown]]), shown, strict=True)
     ]
-    lines += [f"So do {len(found) - len(shown):,} more measurements look doubtful."] * (len(found) > len(shown))
+    lines += [f"There are {len(found):,} such doubtful measurements in all."] * (len(found) > len(shown))
     return lines + [sentence(note) for note in (findings.fit.notes if findings.fit else ())]
 
 
+def _shares(fit: Fit) -> Array | None:
+    """Of the unlabelled rows, which only a random sample stands for."""
+    return unlabelled_shares(fit.labelled) if (fit.labelled.q * (fit.labelled.weights - 1) > 0).any() else None
+
+
 def _against_guessing(fit: Fit) -> list[str]:
-    """Only a random sample shows how much the other rows' labels vary."""
-    if not (fit.labelled.q * (fit.labelled.weights - 1) > 0).any():
+    y, shares = fit.labelled.y, _shares(fit)
+    if shares is None:
         return []
-    y, shares = fit.labelled.y, unlabelled_shares(fit.labelled)
     if not np.ptp(y[shares > 0]):
         return ["Every measurement so far is the same."]
     guess = math.sqrt(shares @ (y - shares @ y) ** 2)

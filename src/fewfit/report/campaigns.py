@@ -12,11 +12,18 @@ from fewfit.errors import NotEnoughLabels, counted
 from fewfit.report.answers import cautions, how_good, how_sure, what_next
 from fewfit.report.check import check_section
 from fewfit.report.coverage import coverage_section
-from fewfit.report.effects import coefficient_parts, effects_section
+from fewfit.report.effects import effects_section
 from fewfit.report.findings import Findings
 from fewfit.report.page import Bullets, Page, Part, Section, Table
 from fewfit.report.progress import progress_section
-from fewfit.report.record import assumptions_section, column_facts, counts_of, record_section
+from fewfit.report.record import (
+    assumptions_section,
+    bound_text,
+    coefficients_section,
+    column_facts,
+    counts_of,
+    record_section,
+)
 from fewfit.report.subject import Subject, Topics
 
 HEAD, WIDEST = 10, 20  # the rows and columns of a batch that a notebook shows
@@ -37,9 +44,8 @@ class OfFindings(Subject):
 
     def page(self) -> Page:
         found, fit = self.findings, self.findings.fit
-        bounds = {"error": fit.error, "gap": fit.gap} if fit and found.has_bound else {}
         record = record_section(found.pool, found.ledger, fit.description if fit else None)
-        sections = self.sections(assumptions_section(bounds, found.audit), record)
+        sections = self.sections(coefficients_section(fit), assumptions_section(found), record)
         answers = [how_good(found), how_sure(found), what_next(found)]
         return Page(f"A model of {found.label}", counts_of(found.ledger), answers, cautions(found), sections)
 
@@ -88,9 +94,10 @@ class OfFit(OfFindings):
 
 
 def fit_summary(fit: Fit, rows: str) -> list[Part]:
-    facts = [("Model", fit.description), ("Rows", rows), ("Error", str(fit.error))]
-    facts += [("Gap", str(fit.gap))] * math.isfinite(fit.gap.upper)
-    return [Table([], facts), *[Bullets(fit.notes)] * bool(fit.notes), *coefficient_parts(fit)]
+    facts = [("Model", fit.description), ("Rows", rows), ("Error", bound_text(fit.error))]
+    facts += [("Gap", bound_text(fit.gap))] * math.isfinite(fit.gap.upper)
+    coefficients = coefficients_section(fit)
+    return [Table([], facts), Bullets(fit.notes), *(coefficients.parts if coefficients else ())]
 
 
 @dataclass

@@ -6,13 +6,17 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREY, INK = "#1b62b0", "#c4500b", "#aab2bd", "#303843"
+BLUE, ORANGE, PURPLE, GREY, INK = "#1b62b0", "#c4500b", "#a25fb5", "#aab2bd", "#303843"
 LARGE, SMALL = (4.5, 3.3), (3.2, 2.2)  # inches
 LONGEST = 40  # characters of a user's name that an axis has room for
 
@@ -29,8 +33,6 @@ STYLE: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.formatter.limits": (-4, 7),
-    "axes.formatter.offset_threshold": 6,
     "grid.color": "#e9ecf0",
     "xtick.color": GREY,
     "ytick.color": GREY,
@@ -38,7 +40,6 @@ STYLE: dict[Any, Any] = {
     "ytick.labelcolor": INK,
     "legend.frameon": False,
     "legend.fontsize": 9,
-    "date.converter": "concise",
     "svg.fonttype": "none",
 }
 
@@ -49,6 +50,19 @@ class Chart:
     draw: Callable[["Axes"], None]
     is_small: bool = False
 
+    def fill(self, axes: "Axes") -> None:
+        """Draw, and then give the axes few and short tick labels."""
+        from matplotlib import dates, ticker
+
+        self.draw(axes)
+        for axis in (axes.xaxis, axes.yaxis):
+            if isinstance(locator := axis.get_major_locator(), dates.DateLocator):
+                axis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
+                axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+            elif isinstance(locator, ticker.MaxNLocator):
+                locator.set_params(nbins=4 if self.is_small else 5)
+                axis.set_major_formatter(partial(_tick, axis))
+
     def svg(self) -> str:
         """An element for a page. Its text is left to the browser, which has every script's glyphs."""
         from matplotlib import style
@@ -58,7 +72,7 @@ class Chart:
         with style.context(["default", STYLE, {"svg.hashsalt": self.title}]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
             figure = Figure(SMALL if self.is_small else LARGE, layout="constrained")
-            self.draw(figure.add_subplot())
+            self.fill(figure.add_subplot())
             figure.savefig(drawing, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
         element = drawing.getvalue()[drawing.getvalue().index("<svg") :]
         return re.sub(r'(?<=<g) id="[^"]*"|(?<=>)\s+(?=<)', "", element)  # these ids would repeat between charts
@@ -72,7 +86,7 @@ def figure_of(charts: Sequence[Chart]) -> "Figure":
     with style.context(STYLE):
         figure = pyplot.figure(figsize=(across * width, down * height), layout="constrained")
         for index, chart in enumerate(charts, 1):
-            chart.draw(figure.add_subplot(down, across, index, title=plain(chart.title)))
+            chart.fill(figure.add_subplot(down, across, index, title=plain(chart.title)))
     return figure
 
 
@@ -88,3 +102,12 @@ def legend_above(axes: "Axes", across: int = 3) -> None:
         axes.legend(loc="best", frameon=True, edgecolor="none")
     else:
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=across, borderaxespad=0, columnspacing=1.2)
+
+
+def _tick(axis: "Axis", value: float, _: int) -> str:
+    largest = max(map(abs, axis.get_view_interval()))
+    unit, suffix = (1e6, "M") if 2e6 <= largest < 1e10 else (1e3, "k") if 2e4 <= largest < 2e6 else (1, "")
+    if abs(value) < 1e-12 * largest:
+        return "0"
+    text = f"{value / unit:.10g}" if largest < 1e10 else np.format_float_scientific(value, 10, trim="-")
+    return text.replace("-", "−") + suffix

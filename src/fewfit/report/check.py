@@ -23,7 +23,7 @@ def check_section(labelled: Labelled, held_out: Array, label: str, ids: Callable
     worst = np.argsort(-np.abs(misses), kind="stable")[:WORST]
     shown = np.union1d(thinned(len(y)), worst)
     rows = [
-        [id, f"{y[row]:.6g}", figure(held_out[row]), f"{'+' * bool(misses[row] > 0)}{figure(misses[row], 3)}"]
+        [id, figure(y[row], 5), figure(held_out[row], 5), f"{'+' * bool(misses[row] > 0)}{figure(misses[row], 3)}"]
         for id, row in zip(ids(labelled.positions[worst]), worst, strict=True)
     ]
     charts = [
@@ -42,15 +42,14 @@ def _draw_agreement(y: Array, held_out: Array, label: str, axes: "Axes") -> None
     ends = [min(y.min(), held_out.min()), max(y.max(), held_out.max())]
     axes.plot(ends, ends, color=GREY)
     _dots(y, held_out, axes)
-    axes.set(xlabel=plain(f"measured {label}"), ylabel="predicted")
+    axes.set(xlabel=plain(f"{label}, measured"), ylabel="predicted")
 
 
 def _draw_misses(held_out: Array, misses: Array, label: str, axes: "Axes") -> None:
     axes.axhline(0, color=GREY)
     _dots(held_out, misses, axes)
-    axes.set(xlabel=plain(f"predicted {label}"), ylabel="predicted − measured")
+    axes.set(xlabel=plain(f"{label}, predicted"), ylabel="predicted − measured")
 
 
 def _dots(across: Array, up: Array, axes: "Axes") -> None:
     axes.plot(across, up, "o", color=BLUE, markersize=4.5, markeredgewidth=0, alpha=0.7)
-    axes.locator_params("x", nbins=5)

@@ -56,8 +56,6 @@ def _draw_pair(pool: Pool, points: dict[str, Array], pair: list[Column], axes: "
         across, up = (on_axis(column, _values(pool, x, column)) for column in pair)
         axes.plot(across, up, linestyle="", label=name, **MARKS[name])
     axes.set(xlabel=plain(pair[0].name), ylabel=plain(pair[1].name, 30))
-    if pair[0].kind != "date":
-        axes.locator_params("x", nbins=5)
     legend_above(axes, 4)
 
 

@@ -26,7 +26,12 @@ class Curve:
 
 
 def learning_chart(
-    title: str, curves: Sequence[Curve], unit: str, level: tuple[str, float] | None = None, top: float | None = None
+    title: str,
+    curves: Sequence[Curve],
+    unit: str,
+    level: tuple[str, float] | None = None,
+    top: float | None = None,
+    spent: str = "rows measured",
 ) -> Chart:
     """`level` names a height to rule a line at, and `top` cuts off early values that would flatten the rest."""
 
@@ -41,8 +46,8 @@ def learning_chart(
         if level:
             axes.axhline(level[1], color=ORANGE, linewidth=1.2, label=level[0])
         highest = axes.get_ylim()[1]
-        axes.set(xlabel="rows measured", ylabel=plain(unit, 30), ylim=(0, min(top or highest, highest)))
-        axes.locator_params("x", integer=True, nbins=6)
-        legend_above(axes, 2)
+        axes.set(xlabel=spent, ylabel=plain(unit, 30), ylim=(0, min(top or highest, highest)))
+        axes.locator_params("x", integer=True)
+        legend_above(axes, 2 if max(len(curve.name) for curve in curves) < 20 else 1)
 
     return Chart(title, draw)

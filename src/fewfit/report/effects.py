@@ -9,7 +9,7 @@ import numpy as np
 from fewfit.errors import counted, figure
 from fewfit.fitting.effects import Predict, accumulated, by_level, sensitivities
 from fewfit.report.chart import BLUE, GREY, Chart, plain
-from fewfit.report.page import Charts, Part, Section, Table, percent
+from fewfit.report.page import Charts, Part, Section, Table
 from fewfit.rows import Array
 from fewfit.tables.encoding import EMPTY
 from fewfit.tables.pool import Pool
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 ROWS, STEPS = 800, 16  # that trace one column
 LEVEL_ROWS, LEVELS = 100, 8  # the same for a category
-MOST_TRACED, MOST_DRAWN, MOST_TERMS = 24, 12, 40
+MOST_TRACED, MOST_DRAWN = 24, 12
 SCREENED_ROWS = 8_000  # predictions spent on ranking the inputs of a wide table
 
 
@@ -37,7 +37,9 @@ class Effect:
 def effects_of(predict: Predict, pool: Pool) -> list[Effect]:
     """The largest first. Of a wide table, only the columns that a quick screen finds to matter most."""
     x, sources = _rows_that_matter(pool), np.array(pool.inputs.sources)
-    columns = [column for column in pool.columns if column.kind != "set aside" and column.name in sources]
+    columns = [
+        column for column in pool.columns if column.name in sources and (column.low < column.high or column.levels)
+    ]
     few = lambda count: x[np.random.default_rng(0).permutation(len(x))[:count]]
     if len(columns) > MOST_TRACED:
         slopes = sensitivities(predict, few(np.clip(SCREENED_ROWS // len(sources), 2, 32)), pool.inputs)
@@ -59,7 +61,7 @@ def effects_of(predict: Predict, pool: Pool) -> list[Effect]:
 
 
 def effects_section(effects: list[Effect], fit: "Fit", label: str) -> Section:
-    largest, used = effects[0].size, len(set(fit.pool.inputs.sources))
+    largest, used = effects[0].size if effects else 0.0, len(set(fit.pool.inputs.sources))
     if not largest > 1e-12 * np.abs(fit.labelled.y).max():
         return Section("What each column does", [f"No column changes the prediction of {label}."])
     rows: list[list[str | float]] = [
@@ -68,7 +70,9 @@ def effects_section(effects: list[Effect], fit: "Fit", label: str) -> Section:
     drawn = effects[:MOST_DRAWN]
     changes = np.concatenate([effect.change for effect in drawn])
     span = changes.min() - 0.06 * np.ptp(changes), changes.max() + 0.06 * np.ptp(changes)
-    left_out = f" The other {counted(used - len(effects), 'column')} seemed to matter less." * (used > len(effects))
+    left_out = f" The other {counted(used - len(effects), 'column')} seemed to matter less." * (
+        len(effects) == MOST_TRACED < used
+    )
     parts: list[Part] = [
         f"How far each column typically moves the prediction of {label}, up or down. This is what the model has "
         f"learned, and no proof of cause: columns that go together can stand in for each other.{left_out}",
@@ -76,19 +80,7 @@ def effects_section(effects: list[Effect], fit: "Fit", label: str) -> Section:
         "Each chart shows how the prediction departs from its average as one column changes. All share one scale.",
         Charts([Chart(_title(effect), partial(_draw, effect, span), is_small=True) for effect in drawn]),
     ]
-    return Section("What each column does", parts + coefficient_parts(fit))
-
-
-def coefficient_parts(fit: "Fit") -> list[Part]:
-    if not (terms := list(fit.coefficients.items())):
-        return []
-    rows = [[name, *(figure(value) if np.isfinite(value) else "–" for value in term)] for name, term in terms]
-    rest = f" These are the first {MOST_TERMS} of {len(rows):,}." * (len(rows) > MOST_TERMS)
-    return [
-        f"The model's coefficients, in the table's own units. Each range holds, with {percent(fit.confidence)} "
-        f"confidence, the value that measuring every row would give.{rest}",
-        Table(["Term", "Coefficient", "From", "To"], rows[:MOST_TERMS], numeric=[1, 2, 3]),
-    ]
+    return Section("What each column does", parts)
 
 
 def on_axis(column: Column, values: Array) -> Array:
@@ -116,7 +108,5 @@ def _draw(effect: Effect, span: tuple[float, float], axes: "Axes") -> None:
         axes.grid(False, axis="x")
     else:
         axes.plot(on_axis(effect.column, effect.at), effect.change, color=BLUE, marker="o" * (len(effect.at) < 8))
-        if effect.column.kind != "date":
-            axes.locator_params("x", nbins=4)
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     axes.set_ylim(span)

@@ -10,9 +10,10 @@ from fewfit.campaign.audit import Audit
 from fewfit.campaign.fit import Fit
 from fewfit.campaign.ledger import Ledger
 from fewfit.campaign.planning import Plan, Target, plan_for
+from fewfit.campaign.suspects import Suspect, suspects
 from fewfit.errors import counted
 from fewfit.report.effects import Effect, effects_of
-from fewfit.rows import Array
+from fewfit.rows import Array, Labelled
 from fewfit.tables.pool import Pool
 
 
@@ -37,7 +38,7 @@ class Findings:
 
     @property
     def label(self) -> str:
-        return self.pool.roles.label or "label"
+        return self.pool.roles.label or "the label"
 
     @cached_property
     def plan(self) -> Plan:
@@ -53,6 +54,14 @@ class Findings:
     @cached_property
     def effects(self) -> list[Effect]:
         return effects_of(self.fit.fitted.predict, self.pool) if self.fit else []
+
+    @cached_property
+    def labelled(self) -> Labelled:
+        return self.fit.labelled if self.fit else self.ledger.labelled(self.pool)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        return suspects(self.labelled.x, self.labelled.y, self.pool.inputs)
 
     def ids(self, positions: Array) -> list[str]:
         return [str(id) for id in self.pool.id_column(np.asarray(positions, dtype=np.int64))]

@@ -19,19 +19,18 @@ HEADROOM = 3  # times the present bound
 def progress_section(findings: Findings) -> Section | None:
     if not (fit := findings.fit) or not findings.has_bound:
         return None
-    points, count, size = history(fit), len(fit.labelled), fit.pool.size
+    points, count = history(fit), len(fit.labelled)
     quantities: list[Quantity] = ["error", "gap"]
     outlooks = {quantity: outlook for quantity in quantities if (outlook := forecast(fit, quantity))}
-    # The error's bound widens again as the last few rows are left, which says nothing about the model.
-    end = max(min(3 * count, (count + size) // 2), min(count + round(1.2 * (findings.plan.more_labels or 0)), size - 1))
-    charts = [_chart(findings, points, quantity, outlook, end) for quantity, outlook in outlooks.items()]
+    charts = [_chart(findings, points, quantity, outlook) for quantity, outlook in outlooks.items()]
     text = (
         "Each dot refits the model to the rows measured up to then. The dashed line is a forecast, and only a guide. "
         "The error cannot fall below the noise of the measurements."
     )
     if "gap" in outlooks:
         text += " The gap is the part that more measurements can remove."
-    error, ahead = outlooks["error"], np.unique(np.linspace(count, end, 3).round().astype(int))[1:]
+    error = outlooks["error"]
+    ahead = np.unique(np.linspace(count, _last_count(findings, "error", error), 3).round().astype(int))
     rows = [[f"{count:,} (now)", figure(fit.error.estimate, 3), figure(fit.error.upper, 3)]] + [
         [f"{labels:,} (forecast)", figure(float(error.estimate(labels)), 3), figure(float(error.upper(labels)), 3)]
         for labels in ahead[ahead > count]
@@ -40,13 +39,20 @@ def progress_section(findings: Findings) -> Section | None:
     return Section("What more measurements buy", [text, Charts(charts), table])
 
 
-def _chart(findings: Findings, points: list[Point], quantity: Quantity, outlook: Forecast, end: int) -> Chart:
+def _last_count(findings: Findings, quantity: Quantity, outlook: Forecast) -> int:
+    """As far as the target needs. Otherwise well short of the last rows, whose own error is too chancy to bound."""
+    count, is_target = outlook.count, findings.target and findings.target.quantity == quantity
+    wanted = count + (findings.plan.more_labels or 0) if is_target else count
+    return max(min(3 * count, (count + outlook.pool_size) // 2), min(wanted, outlook.pool_size - 1))
+
+
+def _chart(findings: Findings, points: list[Point], quantity: Quantity, outlook: Forecast) -> Chart:
     bounds = {point.labels: getattr(point, quantity) for point in points}
     labels, estimates, uppers = np.array(
         [(count, bound.estimate, bound.upper) for count, bound in bounds.items() if math.isfinite(bound.upper)]
     ).T
     band = f"up to its {percent(outlook.bound.confidence)} bound"
-    ahead = np.linspace(labels[-1], max(end, labels[-1]), 40)
+    ahead = np.linspace(labels[-1], _last_count(findings, quantity, outlook), 40)
     expected = outlook.estimate(ahead)
     curves = [
         Curve("estimate", labels, estimates, estimates, uppers, band=band),

@@ -1,55 +1,67 @@
 """The small print: what the bounds assume, and what was measured."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from fewfit.bounds.bound import Bound
-from fewfit.campaign.audit import Audit
+from fewfit.campaign.fit import Fit
 from fewfit.campaign.ledger import Ledger
 from fewfit.campaign.views import status
 from fewfit.errors import counted, figure, listing
+from fewfit.report.findings import Findings
 from fewfit.report.page import Bullets, Part, Section, Table, percent, sentence
 from fewfit.tables.pool import Pool
 
-MOST_ROUNDS = 20
+MOST_ROUNDS, MOST_TERMS = 20, 40
 MEANINGS = {
-    "error": "The error is the root mean square (RMS) of the misses, over the rows that have not been measured.",
-    "gap": "The gap is the RMS distance between this fit and the same model fitted to every row.",
+    "error": "It is the root mean square (RMS) of the misses, over the rows that have not been measured.",
+    "gap": "It is the RMS distance between this fit and the same model fitted to every row.",
 }
-SCOPE = "The bounds speak of rows like these, measured in the same way, and of no others."
-KINDS = {
-    "estimated": "An estimated bound is no theorem: it is calibrated by replaying tables whose answers are known.",
-    "proved": "A proved bound is a theorem, which holds at any number of measurements.",
-}
+ESTIMATED = (
+    "An estimated bound is no theorem: it is calibrated by replaying tables whose answers are known. It speaks only "
+    "of rows like these, measured in the same way, and rests on the following."
+)
+AUDITED = "An audit's bound is a theorem, and holds whatever the model and the data."
 
 
-def assumptions_section(bounds: dict[str, Bound], audit: Audit | None = None) -> Section | None:
-    if audit:
-        bounds = bounds | {
-            f"audited miss of {percent(audit.share)} of rows": audit.within,
-            "audited error": audit.error,
-        }
-    bounds = {name: bound for name, bound in bounds.items() if math.isfinite(bound.upper)}
+def coefficients_section(fit: Fit | None) -> Section | None:
+    if not fit or not fit.coefficients:
+        return None
+    cell = lambda value: figure(value) if math.isfinite(value) else "–"
+    rows = [[name, *map(cell, term)] for name, term in fit.coefficients.items()]
+    text = (
+        f"In the table's own units. Each range holds, with {percent(fit.confidence)} confidence, the value that "
+        "measuring every row would give."
+    )
+    text += f" These are the first {MOST_TERMS} of {len(rows):,}." * (len(rows) > MOST_TERMS)
+    return Section("Coefficients", [text, Table(["Term", "Value", "From", "To"], rows[:MOST_TERMS], [1, 2, 3])])
+
+
+def assumptions_section(findings: Findings) -> Section | None:
     parts: list[Part] = []
-    if bounds:
-        rows = [
-            [name.capitalize(), figure(bound.upper, 3), f"{percent(bound.confidence)}, {bound.kind}"]
-            for name, bound in bounds.items()
+    if (fit := findings.fit) and findings.has_bound:
+        bounds = {name: bound for name, bound in [("error", fit.error), ("gap", fit.gap)] if math.isfinite(bound.upper)}
+        facts = [
+            (name.capitalize(), f"{sentence(bound_text(bound))} {MEANINGS[name]}") for name, bound in bounds.items()
         ]
-        terms = [MEANINGS.get(name) for name in bounds] + [KINDS.get(bound.kind) for bound in bounds.values()]
-        users: dict[str, list[str]] = {}
-        for name, bound in bounds.items():
-            for assumption in bound.assumptions:
-                users.setdefault(assumption, []).append(name)
-        whose = lambda names: f" ({', '.join(names)})" * (len(names) < len(bounds))
-        parts += [
-            Table(["Bound", "At most", "Confidence"], rows, numeric=[1]),
-            " ".join(dict.fromkeys(filter(None, terms))),
-            Bullets([sentence(text + whose(names)) for text, names in users.items()] + [SCOPE]),
-        ]
-    parts += [" ".join(str(audit).splitlines())] if audit else []
+        parts += [Table([], facts), *[ESTIMATED] * (fit.error.kind == "estimated"), _premises(bounds.values())]
+    if audit := findings.audit:
+        parts += [f"{AUDITED} {' '.join(str(audit).splitlines())}"]
+        parts += [_premises([bound for bound in (audit.within, audit.error) if not bound.reason])]
     return Section("What the bounds assume", parts) if parts else None
+
+
+def bound_text(bound: Bound) -> str:
+    if bound.reason:
+        return bound.reason
+    level = f"{percent(bound.confidence)} confidence, {bound.kind}"
+    return f"about {figure(bound.estimate, 3)}, and at most {figure(bound.upper, 3)} ({level})"
+
+
+def _premises(bounds: Iterable[Bound]) -> Bullets:
+    return Bullets([sentence(text) for text in dict.fromkeys(text for bound in bounds for text in bound.assumptions)])
 
 
 def record_section(pool: Pool, ledger: Ledger, model: str | None) -> Section:

@@ -7,7 +7,7 @@ from fewfit.report.answers import cautions, how_good, how_sure
 from fewfit.report.campaigns import OfFindings, fit_summary
 from fewfit.report.findings import Findings
 from fewfit.report.page import Answer, Page, Part, Section, Table
-from fewfit.report.record import assumptions_section, column_facts
+from fewfit.report.record import assumptions_section, coefficients_section, column_facts
 from fewfit.report.subject import Subject, Topics
 from fewfit.rows import Array
 from fewfit.stream.fit import StreamFit
@@ -65,10 +65,10 @@ class OfStream(Subject):
             answers = [Answer("How good is it?", "No model yet", [str(short)]), self._what_next()]
             return Page(title, facts[0][1], answers, [], [Section("The stream", [Table([], facts)])])
         found, fit = shown.findings, shown.fit
-        bounds = assumptions_section({"error": fit.error, "gap": fit.gap} if found.has_bound else {})
         record = Section("The stream", [Table([], [("Model", fit.description), *facts, *column_facts(fit.pool)])])
         answers = [how_good(found), how_sure(found), self._what_next()]
-        return Page(title, facts[0][1], answers, cautions(found), shown.sections(bounds, record))
+        sections = shown.sections(coefficients_section(fit), assumptions_section(found), record)
+        return Page(title, facts[0][1], answers, cautions(found), sections)
 
     def summary(self) -> list[Part]:
         return [Table([], [("Stream", self.stream.label), *self._facts()])]

@@ -1,0 +1,65 @@
+"""How a replay is shown: did choosing beat random?"""
+
+import math
+from dataclasses import dataclass
+
+from fewfit.campaign.simulation import OURS, RANDOM, Simulation
+from fewfit.errors import counted, figure
+from fewfit.report.chart import BLUE, INK, PURPLE
+from fewfit.report.curves import Curve, learning_chart
+from fewfit.report.page import Answer, Bullets, Charts, Page, Part, Section, Table, percent
+from fewfit.report.subject import Subject, Topics
+
+HEADLINES = {"better": "Better", "worse": "Worse", "unclear": "No clear difference", "unknown": "Too few labels to say"}
+MEASURES = {
+    "error": "The error is the typical (RMS) miss on the rows that were left hidden.",
+    "gap": "The gap is the typical (RMS) distance to the same model fitted to every row.",
+}
+
+
+@dataclass
+class OfSimulation(Subject):
+    replay: Simulation
+
+    @property
+    def topics(self) -> Topics:
+        return {"progress": self._curves}
+
+    def page(self) -> Page:
+        replay = self.replay
+        answers = [
+            Answer(f"Against {rival}", HEADLINES[replay.verdict(rival)], [sentence])
+            for rival, sentence in zip(replay.rivals, str(replay).splitlines(), strict=True)
+        ]
+        subtitle = f"{counted(replay.runs, 'replay')} of a table whose {replay.label} is known"
+        return Page("Did choosing the rows beat random?", subtitle, answers, [], self.sections())
+
+    def summary(self) -> list[Part]:
+        return [Bullets(str(self.replay).splitlines()), self._table()]
+
+    def _curves(self) -> Section:
+        replay, measure = self.replay, self.replay.measure
+        colours = {method: {OURS: BLUE, RANDOM: INK}.get(method, PURPLE) for method in replay.errors}
+        errors = [Curve(method, replay.budgets, *replay.curve(method), colours[method]) for method in colours]
+        ratios = [Curve(f"÷ {rival}", replay.budgets, *replay.ratio(rival), colours[rival]) for rival in replay.rivals]
+        spent = self._spent.lower()
+        charts = [
+            learning_chart(f"The {measure}: lower is better", errors, f"in units of {replay.label}", spent=spent),
+            learning_chart(f"fewfit's {measure} over the others'", ratios, "below 1 is a win", ("", 1), spent=spent),
+        ]
+        text = (
+            f"Each replay hides the labels and buys them back in equal rounds, with the same budget for every method. "
+            f"{MEASURES[measure]} Lines are geometric means over the replays, and bands are their "
+            f"{percent(replay.confidence)} intervals. They speak of this table only."
+        )
+        return Section("Learning curves", [text, Charts(charts), self._table()])
+
+    def _table(self) -> Table:
+        replay = self.replay
+        columns = [replay.budgets, *(replay.curve(method).centre for method in replay.errors)]
+        rows = [["–" if math.isnan(value) else figure(value, 3) for value in row] for row in zip(*columns, strict=True)]
+        return Table([self._spent, *replay.errors], rows, range(1, len(columns)))
+
+    @property
+    def _spent(self) -> str:
+        return "Money spent" if self.replay.in_money else "Rows measured"
