@@ -206,7 +206,7 @@ class Engine:
         try:
             _ = pool.encoding
         except InputError:
-            if self.reviewed > SHAPE_ROWS:
+            if self.reviewed > 256:
                 raise
             return None
         return Shape.of(self._basis(pool), pool)

@@ -24,6 +24,12 @@ class Chunk(NamedTuple):
     matrix: Array | None  # the same, if every cell is a number
     ids: pl.Series | None  # None where they are the positions
 
+    def named(self, ids: Any) -> "Chunk":
+        column = as_series(ids if np.ndim(ids) else [ids], "id")
+        if len(column) != len(self.table):
+            raise InputError(f"There are {len(column):,} ids for {len(self.table):,} rows. Give one for each.")
+        return self._replace(ids=column)
+
 
 @dataclass(frozen=True)
 class Layout:

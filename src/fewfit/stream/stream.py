@@ -24,7 +24,7 @@ from fewfit.errors import InputError
 from fewfit.fitting.resolve import resolve
 from fewfit.presentable import Presentable
 from fewfit.sampling.randomness import generator
-from fewfit.stream import record
+from fewfit.stream import labelling, record
 from fewfit.stream.balance import Halvings
 from fewfit.stream.book import NOWHERE, Book, Picks, picked
 from fewfit.stream.engine import Engine
@@ -99,12 +99,15 @@ class Stream(Presentable):
             stream._load()
         return stream
 
-    def offer(self, rows: Any) -> Picks:
-        """Those of the next rows to label. `rows` is a table or one row; if it is refused, nothing has changed."""
+    def offer(self, rows: Any, ids: Any = None) -> Picks:
+        """Those of the next rows to label. `rows` is a table or one row; if it is refused, nothing has changed.
+
+        Rows are known by `ids`, else by the id column, else by a pandas index, else by their positions in the stream.
+        """
         if self.store.folder is None:
-            return self._offer(rows)
+            return self._offer(rows, ids)
         with self.transaction():
-            return self._offer(rows)
+            return self._offer(rows, ids)
 
     def tell(self, ids: Any, labels: Any = None) -> events.Told:
         """Store labels of rows that were asked, at any time and in any order. None leaves a row pending."""
@@ -127,6 +130,12 @@ class Stream(Presentable):
         with self.transaction(write=False):
             engine, entries = self._engine, self._entries()
         return StreamFit(self.model, engine, entries, confidence)
+
+    run = labelling.run
+
+    @property
+    def spelling(self) -> Any:
+        return next(iter(self.store.get("model").values()))
 
     @property
     def is_met(self) -> bool:
@@ -194,7 +203,7 @@ class Stream(Presentable):
         store = self.store
         self.steering: dict[str, Any] = store.get("steering")
         self.model = resolve(recorded_model(store.get("model"), self._own_model), store.get("estimator"))
-        roles = Roles(**store.get("roles"))
+        self.roles = roles = Roles(**store.get("roles"))
         self.label, self._book = roles.label or "label", Book(store, roles)
         bases = getattr(self.model, "bases", None) or (getattr(self.model, "basis", Linear()),)
         self._is_curve = all(isinstance(basis, Curve) and not isinstance(basis, Spline) for basis in bases)
@@ -208,10 +217,12 @@ class Stream(Presentable):
         self._engine.expected = budget if isinstance(pace, Budget) else 0
         record.restore(store, self._engine, self._book)
 
-    def _offer(self, rows: Any) -> Picks:
+    def _offer(self, rows: Any, ids: Any) -> Picks:
         before = self._engine
         engine = before.copy()
         engine.layout, chunk = before.layout.read(rows, before.seen, self._is_curve)
+        if ids is not None:
+            chunk = chunk.named(ids)
         parts: list[Asked] = []
         while (first := engine.seen - before.seen) < len(chunk.table):
             if self._tolerance:

@@ -1,0 +1,87 @@
+"""Records from a pipe, as CSV or JSON Lines, handed on as soon as they have come."""
+
+import codecs
+import csv
+import itertools
+import json
+from collections import deque
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import polars as pl
+
+from fewfit.errors import InputError
+from fewfit.files.numbers import MISSING
+from fewfit.tables.frames import as_table
+
+READ = 2**20  # bytes at most at a time
+LONGEST_LINE = 2**26  # characters
+
+
+class Records:
+    """CSV with a header, or JSON Lines if the first character is a brace. The first record names the columns.
+
+    The cells of CSV stay text, and outside the `verbatim` columns a mark such as NA is an empty cell.
+    """
+
+    def __init__(self, pipe: Any, separator: str, verbatim: Collection[str]) -> None:
+        self._pipe, self._separator, self._verbatim = pipe, separator, verbatim
+        self._waiting: deque[str] = deque()
+        self.line, self.is_json = 0, False
+        self.names: list[str] = []
+
+    def batches(self) -> Iterator[list[tuple[int, list[Any]]]]:
+        """The line and cells of all the records that have come. Those before a faulty line are handed on first."""
+        batch: list[tuple[int, list[Any]]] = []
+        try:
+            for cells in self._records():
+                if cells:
+                    batch.append((self.line, cells))
+                if batch and not self._waiting:
+                    yield batch
+                    batch = []
+        except (ValueError, csv.Error, RecursionError) as error:
+            yield from [batch] * bool(batch)
+            raise InputError(f"Line {self.line:,} of the input cannot be read: {error}.") from None
+
+    def frame(self, batch: list[tuple[int, list[Any]]]) -> pl.DataFrame:
+        columns = dict(zip(self.names, zip(*(cells for _, cells in batch), strict=True), strict=True))
+        if self.is_json:
+            return as_table(columns)
+        cells = pl.exclude(self._verbatim)
+        is_known = ~cells.str.strip_chars().str.to_lowercase().is_in(["", *MISSING])
+        return pl.DataFrame(columns).with_columns(pl.when(is_known).then(cells).name.keep())
+
+    def _records(self) -> Iterator[list[Any]]:
+        lines = self._lines()
+        first = next((line for line in lines if line.strip()), "")
+        self.is_json, lines = first.lstrip().startswith("{"), itertools.chain([first], lines)
+        if self.is_json:
+            for line in lines:
+                if not isinstance(record := json.loads(line) if line.strip() else {}, dict):
+                    raise ValueError("it is not a JSON object")
+                self.names = self.names or list(record)
+                yield [record.get(name) for name in self.names] * bool(record)
+            return
+        reader = csv.reader(lines, delimiter=self._separator, strict=True)
+        self.names = [name.strip() for name in next(reader, [])]
+        if len({*self.names}) < len(self.names):
+            raise ValueError("two columns have the same name")
+        for cells in reader:
+            if cells and len(cells) != len(self.names):
+                raise ValueError(f"it has {len(cells):,} cells, and the header has {len(self.names):,}")
+            yield cells
+
+    def _lines(self) -> Iterator[str]:
+        decoder, rest = codecs.getincrementaldecoder("utf-8-sig")(), ""
+        while True:
+            data = self._pipe.read1(READ)
+            *lines, rest = (rest + decoder.decode(data, final=not data)).split("\n")
+            if len(rest) > LONGEST_LINE:
+                raise ValueError(f"the next line is longer than {LONGEST_LINE:,} characters")
+            self._waiting.extend(lines if data else [rest])
+            while self._waiting:
+                self.line += 1
+                yield self._waiting.popleft() + "\n"
+            if not data:
+                return
