@@ -22,6 +22,7 @@ from fewfit.cli.report import report
 from fewfit.cli.run import run
 from fewfit.cli.select import select
 from fewfit.cli.status import status
+from fewfit.cli.stream import stream
 from fewfit.cli.tell import tell
 from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, NotEnoughLabels, StoreError
 
@@ -34,6 +35,7 @@ COMMANDS: list[Callable[..., None]] = [
     report,
     run,
     audit,
+    stream,
     pending,
     correct,
     fail,

@@ -29,7 +29,9 @@ def stream(
     model: Annotated[str | None, Option(metavar="M", help=f"{MODEL_HELP} Else linear.")] = None,
     estimator: Annotated[Literal["assisted", "plain"] | None, Option(help="How a fixed model is fitted.")] = None,
     seed: Seed = None,
-    label: Annotated[str | None, Option(metavar="NAME", help="What is measured. Never learnt from as a column.")] = None,
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="What is measured. Never learnt from as a column.")
+    ] = None,
     id: Column = None,
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Pass on, but do not learn from.")] = None,
     category: Annotated[list[str] | None, Option(metavar="COLUMN", help="Read this column as categories.")] = None,
@@ -99,7 +101,9 @@ def _opened(study: Path | None, settings: dict[str, Any]) -> "Stream":
     flow = Stream.open(study)
     kept = flow.steering | vars(flow.roles) | {"model": flow.spelling, "estimator": flow.store.get("estimator")}
     if changed := [f"{name} {kept[name]}" for name, value in given.items() if value != kept[name]]:
-        raise InputError(f"The stream in {study} began with {', '.join(changed)}. Leave that out, or start a new study.")
+        raise InputError(
+            f"The stream in {study} began with {', '.join(changed)}. Leave that out, or start a new study."
+        )
     return flow
 
 
@@ -124,7 +128,9 @@ def _write(picks: "Picks", label: str, as_json: bool, has_header: bool) -> bool:
 
     if len(picks) or not has_header:
         sheet = picks.frame.with_columns(pl.lit(None, pl.Float64).alias(label))
-        sys.stdout.buffer.write((sheet.write_ndjson() if as_json else _as_csv(sheet, ",", False, not has_header)).encode())
+        sys.stdout.buffer.write(
+            (sheet.write_ndjson() if as_json else _as_csv(sheet, ",", False, not has_header)).encode()
+        )
         sys.stdout.buffer.flush()
     return True
 
@@ -151,10 +157,15 @@ def show_status(flow: "Stream", study: Path, confidence: float, json: bool, coef
         record |= {"gap": gap, "coefficients": {name: term._asdict() for name, term in terms.items()}, "met": is_met}
         show_json(vars(counts) | steering | record | {"confidence": confidence, "notes": fit.notes if fit else ()})
         return
-    plan = ", ".join(f"{name} {figure(steering[name])}" for name in ("budget", "horizon", "rate", "tolerance") if steering[name])
+    plan = ", ".join(
+        f"{name} {figure(steering[name])}" for name in ("budget", "horizon", "rate", "tolerance") if steering[name]
+    )
     lines = [
         ("Label", flow.label),
-        ("Rows", f"{counts.rows:,} seen, {counts.labelled:,} labelled, {counts.pending:,} pending, {counts.failed:,} failed"),
+        (
+            "Rows",
+            f"{counts.rows:,} seen, {counts.labelled:,} labelled, {counts.pending:,} pending, {counts.failed:,} failed",
+        ),
         ("Stream", plan + ("" if is_met is None else ": met" if is_met else ": not met yet")),
         ("Model", fit.description if fit else f"{flow.spelling}, not fitted yet"),
         ("Error", str(error)),

@@ -20,7 +20,7 @@ NEAR = 1e3
 UNSEEN = 1e12  # the leverage of a row that reaches where no earlier row did
 
 
-def width(radius: float, leverage: Array) -> Array:
+def width(radius: float | Array, leverage: Array) -> Array:
     """How far two models of {b: (b − c)'A(b − c) ≤ radius} can differ at a row of leverage φ'A⁻¹φ."""
     return 2 * np.sqrt(radius * leverage)
 

@@ -20,6 +20,8 @@ from fewfit.theory.formulas import (
     pen1,
     pen2,
 )
+from fewfit.theory.iterative import EstimatedRadius, PrintedRadius, iterate
+from fewfit.theory.iterative_formulas import Delta_0, Delta_j, convex_label_bound, lemma_3_1_3, theorem_3_0_1
 from fewfit.theory.losses import Loss
 from fewfit.theory.model_choice import CrossValidated, choose_model
 from fewfit.theory.printed import Printed, theorem_2_4_5, theorem_2_5_1
@@ -31,4 +33,6 @@ __all__ = [
     "beta_tilde", "choose_model", "choose_scheme", "diagnose", "drift", "equation_13", "equation_14", "equation_15",
     "fit_bounded", "gram_deviation_bound", "inverse_gram_bound", "kraft_sum", "kraft_theta", "lemma_4_0_2", "pen",
     "pen0", "pen1", "pen2", "printed_r_bar", "rademacher", "t_mk", "theorem_2_4_5", "theorem_2_5_1", "vote",
+    "Delta_0", "Delta_j", "EstimatedRadius", "PrintedRadius", "convex_label_bound", "iterate", "lemma_3_1_3",
+    "theorem_3_0_1",
 ]  # fmt: skip

@@ -29,7 +29,7 @@ class Step:
     n_0: int
     n_j: int
     B_j: float
-    sample: Callable[[], tuple[Array, Array, Array]]  # the rows labelled so far, their probabilities and labels
+    sample: Callable[[], tuple[Array, ...]]  # the rows labelled so far, their probabilities and labels
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,8 @@ def iterate(
         raise InputError(f"The exact sets are for at most {EXACT_LIMIT:,} rows times terms, and this has {n * d:,}.")
     z, order, u = design.space(design.x), generator(seed, 0).permutation(n), design.uniforms(seed)
     space = (Nested if exact else Newest)(z, ball)
-    gram, moment, drawn, updates, n_j, count = np.zeros((d, d)), np.zeros(d), [], [], 0, 0
+    gram, moment, updates, n_j, count = np.zeros((d, d)), np.zeros(d), [], 0, 0
+    drawn: list[tuple[Array, Array, Array]] = []
     sample = lambda: tuple(map(np.concatenate, zip(*drawn, strict=True)))
     while n_j < n:
         rows = order[n_j : n_j + (max(int(radius.refresh * n_j) * (not exact), 1) if n_j else n_0)]
@@ -142,4 +143,5 @@ def iterate(
             space.cut(free, shape, max(Delta + (best - free) @ shape @ (best - free), (1e-12 * ball) ** 2))
         updates.append((n_j, count, Delta, B_j, best))
     history = [np.array(column) for column in zip(*updates, strict=True)]
-    return Iteration(*sample()[:2], z @ history[4][-1], radius.bound(history[2]), *history)
+    rows, p, _ = sample()
+    return Iteration(rows, p, z @ history[4][-1], radius.bound(history[2]), *history)

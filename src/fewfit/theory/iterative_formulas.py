@@ -36,5 +36,5 @@ def lemma_3_1_3(r_bar: float, best_loss: float, d: int, radii: Array) -> float:
 
 
 def convex_label_bound(eta: float, d: int, radii: Array) -> float:
-    """Σ min(1, 2η√(2dΔ)): the same count for a convex S, where ‖x − x*‖² ≤ L(x) − L(x*) ≤ 2Δ on Theorem 3.0.1's event."""
+    """Σ min(1, 2η√(2dΔ)): the same count on Theorem 3.0.1's event, since a convex S has ‖x − x*‖² ≤ 2Δ."""
     return float(np.minimum(1, 2 * eta * np.sqrt(2 * d * radii)).sum())

@@ -37,7 +37,9 @@ class Newest:
         """x̂_j: the point of the set that minimises (b − centre)'A(b − centre), which is L_j up to a constant."""
         if not self._holds(centre):
             size = (self.inside - centre) @ shape @ (self.inside - centre)
-            centre = self._least(lambda b: ((b - centre) @ shape @ (b - centre) / size, 2 * shape @ (b - centre) / size))
+            centre = self._least(
+                lambda b: ((b - centre) @ shape @ (b - centre) / size, 2 * shape @ (b - centre) / size)
+            )
         self.inside = centre
         return centre
 
@@ -63,7 +65,12 @@ class Newest:
             return value, unit * slope
 
         def slopes(step: Array) -> Array:
-            return -2 * unit * np.einsum("kij,kj->ki", self.shapes, start + unit * step - self.centres) / self.radii[:, None]
+            return (
+                -2
+                * unit
+                * np.einsum("kij,kj->ki", self.shapes, start + unit * step - self.centres)
+                / self.radii[:, None]
+            )
 
         constraint = {"type": "ineq", "fun": lambda step: self._room(start + unit * step), "jac": slopes}
         found = minimize(scaled, 0 * start, jac=True, method="SLSQP", constraints=constraint, options={"ftol": 1e-12})
@@ -99,4 +106,6 @@ class Nested(Newest):
         furthest = self.centres + towards * np.sqrt(self.radii / (towards @ z))[:, None]
         best = furthest[np.argmin(furthest @ z)]
         size = np.sqrt(self.radii.min() * (z @ z))
-        return float(z @ (best if self._holds(best) else self._least(lambda b: (-z @ (b - self.inside) / size, -z / size))))
+        return float(
+            z @ (best if self._holds(best) else self._least(lambda b: (-z @ (b - self.inside) / size, -z / size)))
+        )

@@ -1,0 +1,89 @@
+import io
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from fewfit import Stream
+
+RNG = np.random.default_rng(0)
+ROWS = pl.DataFrame({"name": [f"S{row}" for row in range(300)], "a": RNG.normal(size=300).round(3)})
+ROWS = ROWS.with_columns(kind=RNG.choice(["p", 'q, "r"\ns'], 300))
+OPTIONS = "--budget 40 --horizon 300 --seed 0 --id name --label y --estimator plain"
+EXPECTED = Stream(budget=40, horizon=300, seed=0, id="name").offer(ROWS).ids.tolist()
+DOUBLE = "import csv, sys; [print(2 * float(row['a'])) for row in csv.DictReader(sys.stdin)]"
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    return lambda text: monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+
+
+def test_rows_go_out_in_the_form_that_they_came_in(fewfit, pipe):
+    pipe(ROWS.write_csv())
+    sheet = fewfit(f"stream {OPTIONS}").table
+    assert sheet.drop("y").equals(ROWS.filter(pl.col("name").is_in(EXPECTED))) and sheet["y"].is_null().all()
+    pipe(ROWS.write_ndjson())
+    assert [json.loads(line) for line in fewfit(f"stream {OPTIONS}").out.splitlines()] == sheet.to_dicts()
+    pipe("\ufeff" + ROWS.write_csv(separator="\t", line_terminator="\r\n").rstrip())
+    assert fewfit(f"stream {OPTIONS} --separator tab").table.equals(sheet)
+
+
+def test_a_study_is_resumed_told_and_asked_for_predictions(fewfit, pipe):
+    pipe(ROWS[:100].write_csv())
+    first = fewfit(f"stream s {OPTIONS}").table
+    assert fewfit("status s --json").json["gap"]["upper"] is None
+    assert "began with budget 40" in fewfit("stream s --budget 50", code=2).err
+    pipe(ROWS.write_csv())
+    sheet = pl.concat([first, fewfit(f"stream s {OPTIONS} --skip-seen").table])
+    assert sheet["name"].to_list() == EXPECTED == fewfit("pending s").table["name"].to_list()
+    sheet.with_columns(y=2 * pl.col("a")).write_csv("sheet.csv")
+    fewfit("tell s sheet.csv")
+    status = fewfit("status s --json").json
+    assert (status["rows"], status["labelled"], status["pending"]) == (300, len(EXPECTED), 0)
+    assert status["coefficients"]["a"]["estimate"] == pytest.approx(2)
+    assert "300 seen" in fewfit("status s --coefficients").out
+    ROWS.write_csv("rows.csv")
+    predictions = fewfit("predict s rows.csv").table
+    np.testing.assert_allclose(predictions["prediction"], 2 * ROWS["a"], atol=1e-9)
+    assert predictions["name"].equals(ROWS["name"]) and fewfit("export s").table.height == len(EXPECTED)
+
+
+def test_an_oracle_labels_until_the_tolerance_is_met(fewfit, pipe):
+    pipe(ROWS.write_csv())
+    oracle = shlex.join([sys.executable, "-S", "-c", DOUBLE])
+    result = fewfit("stream s --tolerance 0.1 --id name --seed 0 --oracle", oracle)
+    status = fewfit("status s --json").json
+    assert "tolerance is met" in result.err and status["met"] and status["labelled"] == result.table.height < 50
+
+
+def test_rows_that_a_broken_oracle_left_are_tried_again(fewfit, pipe):
+    pipe(ROWS.write_csv())
+    assert "no label in 10 calls" in fewfit(f"stream s {OPTIONS} --oracle false", code=7).err
+    pipe("")
+    fewfit("stream s --oracle", shlex.join([sys.executable, "-S", "-c", DOUBLE]))
+    status = fewfit("status s --json").json
+    assert status["labelled"] >= 10 and not status["pending"]
+
+
+@pytest.mark.parametrize(("line", "message"), [("high", "'high'"), ("1,2", "2 cells"), ('"1"x', "cannot be read")])
+def test_a_faulty_line_is_named_and_the_rows_before_it_stand(fewfit, pipe, line, message):
+    pipe("\n".join(["a", "NA", *map(str, range(20)), line, "5"]))
+    error = fewfit("stream s --rate 0.5", code=2).err
+    assert "Line 23" in error and message in error and Stream.open("s").seen == 21
+
+
+def test_a_row_is_printed_before_the_next_one_comes(tmp_path):
+    command = [sys.executable, "-m", "fewfit", "stream", "--rate", "1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=Path(tmp_path)) as child:
+        for number in range(2):
+            child.stdin.write(json.dumps({"a": number}) + "\n")
+            child.stdin.flush()
+            assert json.loads(child.stdout.readline()) == {"id": number, "a": number, "label": None}
+        child.stdin.close()
+    assert child.returncode == 0
