@@ -80,7 +80,9 @@ def test_a_faulty_line_is_named_and_the_rows_before_it_stand(fewfit, pipe, line,
 
 def test_a_row_is_printed_before_the_next_one_comes(tmp_path):
     command = [sys.executable, "-m", "fewfit", "stream", "--rate", "1"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=Path(tmp_path)) as child:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=Path(tmp_path)
+    ) as child:
         for number in range(2):
             child.stdin.write(json.dumps({"a": number}) + "\n")
             child.stdin.flush()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from fewfit.cli.options import MODEL_HELP, Seed
-from fewfit.cli.render import aligned, command, figure, say, show, show_json
-from fewfit.errors import InputError, NotEnoughLabels, counted
+from fewfit.cli.render import aligned, command, say, show, show_json
+from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 
 if TYPE_CHECKING:
     from fewfit.files.lines import Records

@@ -6,10 +6,11 @@ survives with a chance of exactly 1/2, provided that what comes to a halving nev
 
 import zlib
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
+from fewfit import limits
 from fewfit.rows import Array, Inputs
 
 HALVINGS = 2
@@ -26,9 +27,13 @@ class Waves:
     centre: Array
 
     @classmethod
-    def of(cls, inputs: Inputs, seed: int) -> "Waves":
+    def of(cls, inputs: Inputs, columns: list[str], seed: int) -> "Waves":
         """An input keeps its frequencies as others join, so that an imbalance keeps its meaning."""
-        directions = np.array([_normals(seed, name) for name in inputs.names])
+        places = {column: str(place) for place, column in enumerate(columns)}
+        keys = (
+            name.replace(source, places[source], 1) for name, source in zip(inputs.names, inputs.sources, strict=True)
+        )
+        directions = np.array([_normals(seed, key) for key in keys])
         return cls(directions / (inputs.scale[:, None] * LENGTH * np.sqrt(len(directions))), inputs.centre)
 
     def __call__(self, x: Array) -> Array:
@@ -39,7 +44,7 @@ class Waves:
 _OFFSETS = np.linspace(0, np.pi, WAVES, endpoint=False)
 
 
-@cache
+@lru_cache(limits.COLUMNS)
 def _normals(seed: int, name: str) -> Array:
     return np.random.default_rng([seed, zlib.crc32(name.encode())]).standard_normal(WAVES)
 

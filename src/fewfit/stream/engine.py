@@ -214,7 +214,7 @@ class Engine:
     @cached_property
     def waves(self) -> Waves:
         assert self.shape
-        return Waves.of(self.shape.inputs, self.seed)
+        return Waves.of(self.shape.inputs, self.layout.features, self.seed)
 
     def _basis(self, pool: Pool) -> Basis:
         """Of a list, the largest that the labels could bear (the paper's Remark 3.0.2)."""

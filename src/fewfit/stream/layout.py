@@ -46,14 +46,17 @@ class Layout:
     def id_name(self) -> str:
         return Pool(pl.DataFrame(dict.fromkeys(self.names or ["x0"], 0)), self.roles).id_name
 
-    def read(self, rows: Any, start: int, is_curve: bool = False) -> tuple["Layout", Chunk]:
-        """The chunk, and the layout with what it has shown. `is_curve`: a flat list is one column, not one row."""
+    def read(self, rows: Any, start: int, widest: float) -> tuple["Layout", Chunk]:
+        """The chunk, and the layout with what it has shown.
+
+        A flat list is one row, unless the stream has one column. The first is a column if it is longer than `widest`.
+        """
         if type(rows) is np.ndarray and self.is_matrix and rows.dtype.kind in "fiub":
             if rows.ndim == 1 and len(rows) > 1 < len(self.names):
                 rows = rows[None]
             if rows.ndim == 2:
                 return self, self._of_matrix(rows, rows, start)
-        given = _as_rows(rows, len(self.names) == 1 if self.names else is_curve)
+        given = _as_rows(rows, widest if not self.names else 0 if len(self.names) == 1 else np.inf)
         table = given if type(given) is np.ndarray and given.dtype.kind in "fiub" else as_table(given)
         if not table.shape[0]:
             return self, Chunk(given if comes_from(given, "pandas") else table, [], None, None)
@@ -135,16 +138,18 @@ class Layout:
             raise InputError(f"These rows have {width:,} columns, and the stream's have {len(self.names):,}.")
 
 
-def _as_rows(rows: Any, is_one_column: bool) -> Any:
+def _as_rows(rows: Any, widest: float) -> Any:
     """One row alone becomes a table of one row."""
     if type(rows) is not np.ndarray:
         if isinstance(rows, Mapping):
             return rows if any(np.ndim(value) for value in rows.values()) else [rows]
         if comes_from(rows, "pandas"):
-            is_row = (
-                rows.ndim == 1 and len(rows) and isinstance(rows.index[0], str) != (is_one_column and len(rows) > 1)
-            )
-            return rows.to_frame().T.infer_objects() if is_row else rows.to_frame() if rows.ndim == 1 else rows
+            if rows.ndim > 1:
+                return rows
+            is_row = 0 < len(rows) <= widest
+            if widest < np.inf and len(rows) and isinstance(rows.index[0], str) != isinstance(rows.name, str):
+                is_row = isinstance(rows.index[0], str)  # names tell more than the length does
+            return rows.to_frame().T.infer_objects() if is_row else rows.to_frame()
         if not (np.isscalar(rows) or isinstance(rows, list | tuple)):
             return rows
         cells = np.array(rows, dtype=object)
@@ -153,7 +158,7 @@ def _as_rows(rows: Any, is_one_column: bool) -> Any:
         rows = cells.astype(float) if all(isinstance(cell, float | int) for cell in cells.flat) else cells
     if rows.ndim > 1 or rows.dtype.names:
         return rows
-    return rows.reshape(-1, 1) if is_one_column or not rows.size else rows.reshape(1, -1)
+    return rows.reshape(-1, 1) if rows.size > widest or not rows.size else rows.reshape(1, -1)
 
 
 def _cells(column: pl.Series, is_number: bool | None, start: int) -> pl.Series:

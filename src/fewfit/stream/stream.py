@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fewfit import limits
 from fewfit.bases.curve import Curve
 from fewfit.bases.linear import Linear
 from fewfit.bases.spline import Spline
@@ -206,10 +207,12 @@ class Stream(Presentable):
         self.roles = roles = Roles(**store.get("roles"))
         self.label, self._book = roles.label or "label", Book(store, roles)
         bases = getattr(self.model, "bases", None) or (getattr(self.model, "basis", Linear()),)
-        self._is_curve = all(isinstance(basis, Curve) and not isinstance(basis, Spline) for basis in bases)
+        is_curve = all(isinstance(basis, Curve) and not isinstance(basis, Spline) for basis in bases)
         seed, rate, gap = (self.steering[name] for name in ("seed", "rate", "tolerance"))
         budget, horizon = (self.steering[name] or math.inf for name in ("budget", "horizon"))
-        if gap and not (hasattr(self.model, "basis") or hasattr(self.model, "bases")):
+        is_fixed = hasattr(self.model, "basis") or hasattr(self.model, "bases")
+        self._widest = 0 if is_curve else min(budget, limits.DIMENSION) if is_fixed else limits.COLUMNS
+        if gap and not is_fixed:
             raise InputError('A tolerance is for the gap, which only a fixed model has. Name one, such as "linear".')
         self._tolerance = gap and Tolerance(gap, self.steering["confidence"], budget, rate or 1, self.model, self._book)
         pace: Pace = Stage(1, 0) if gap else Share(rate, budget) if rate else Budget(budget, horizon)
@@ -220,7 +223,7 @@ class Stream(Presentable):
     def _offer(self, rows: Any, ids: Any) -> Picks:
         before = self._engine
         engine = before.copy()
-        engine.layout, chunk = before.layout.read(rows, before.seen, self._is_curve)
+        engine.layout, chunk = before.layout.read(rows, before.seen, self._widest)
         if ids is not None:
             chunk = chunk.named(ids)
         parts: list[Asked] = []

@@ -39,6 +39,8 @@ class Tolerance:
             bound = self._bound(engine)
             engine.begin(self._stage(bound, engine))
             engine.look = Look(engine.seen, self.book.heard, len(self.book.answers), bound.upper)
+        elif engine.look.heard != self.book.heard:  # news is weighed where it comes, not where a later chunk starts
+            engine.look = engine.look._replace(heard=self.book.heard)
 
     def _is_due(self, engine: Engine) -> bool:
         """When the rows have doubled, or when new answers are many or are being waited for."""
