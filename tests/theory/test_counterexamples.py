@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.stats import chi2
+from scipy.stats import binom, chi2
 
 from fewfit import theory
 from fewfit.bases import Functions, Haar, Polynomial, Trigonometric
@@ -95,3 +95,12 @@ def test_the_printed_pen1_makes_the_choice_depend_on_units():
 
     assert bound(100, mended=False) < bound(1, mended=False) / 2
     assert bound(100, mended=True) == pytest.approx(bound(1, mended=True))
+
+
+def test_lemma_2_4_3_fails_for_a_spike():
+    """x0 is 1 on one row of a million. Whenever that row is drawn, the fitted constant is 1 over the label count."""
+    n, p, delta = 10**6, 0.004, 0.001
+    b1 = theory.B1(math.sqrt((1 - 1 / n) / n), theory.beta_tilde(1, 1, 1, n, p, delta, math.log(2)))
+    others = np.arange(3000, 5000)
+    fitted, chance = 1 / (1 + others), p * binom.pmf(others, n - 1, p)
+    assert chance @ ((fitted - chance @ fitted) ** 2 > b1) > 7 * delta / 2

@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from fewfit.bases.basis import Basis
@@ -21,6 +22,7 @@ _MAKERS: tuple[Callable[..., Any], ...] = (
     Additive, TotalDegree, Tensor, Formula, nested,
 )  # fmt: skip
 MAKERS = {maker.__name__.lower(): maker for maker in _MAKERS}
+_signature = cache(inspect.signature)
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -73,7 +75,7 @@ def _make(name: str, arguments: list[Any], options: dict[str, Any]) -> Any:
     maker = MAKERS.get(name.lower().replace("_", ""))
     if maker is None:
         raise InputError(f"There is no model named {name!r}. The names are {', '.join(MAKERS)}.")
-    signature = inspect.signature(maker)
+    signature = _signature(maker)
     try:
         signature.bind(*arguments, **options)
     except TypeError as error:

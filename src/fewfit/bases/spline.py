@@ -8,6 +8,7 @@ import numpy as np
 from fewfit.bases.curve import Column, Curve, Domain, check_whole, refinements
 from fewfit.bases.factors import Factor, check_dimension
 from fewfit.bases.polynomial import Polynomial
+from fewfit.errors import figure
 from fewfit.rows import Array
 
 
@@ -41,8 +42,8 @@ class Spline(Curve):
             values[:, 0] = 1
             return values.T
 
-        digits = next(n for n in range(4, 18) if len({f"{knot:.{n}g}" for knot in knots}) == len(knots))
-        return Factor(["intercept", *(f"{column.name} at {knot:.{digits}g}" for knot in knots[1:])], evaluate)
+        digits = next(n for n in range(4, 18) if len({figure(knot, n) for knot in knots}) == len(knots))
+        return Factor(["intercept", *(f"{column.name} at {figure(knot, digits)}" for knot in knots[1:])], evaluate)
 
     def _place(self, column: Column) -> Array:
         distinct = np.unique(column.values)
