@@ -82,9 +82,7 @@ def timing(n=100_000):
             design = theory.Design(t, nested(Trigonometric(49, UNIT)))
             choice = theory.choose_model(design, theory.Schemes.of(design, scores, budget), y, criterion)
             seconds, name = time.process_time() - start, type(criterion).__name__
-            print(
-                f"{name}, budget {budget:,}: {seconds:.2f} CPU s, {choice.labels:,} labels, degree {choice.model.degree}"
-            )
+            print(f"{name}, budget {budget:,}: {seconds:.2f} CPU s, {choice.labels:,} labels")
 
 
 if __name__ == "__main__":

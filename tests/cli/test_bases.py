@@ -12,7 +12,7 @@ import pytest
         "BSpline(2)",
         "tensor(polynomial(1))",
         "total_degree(polynomial(2))",
-        "formula(['a', 'log(b)', 'kind=q', 'a*b'])",
+        "formula(['a', 'log(b)', 'kind=p', 'a*b'])",
         "nested(polynomial(3))",
         "linear, spline",
     ],

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,13 @@ def test_exact_labels_get_the_smallest_model_that_holds_them(truth, winner):
     rows = np.arange(0, 2000, 40)
     fitted = Choice(tuple(nested(Polynomial(6))[::-1])).fit(POOL, labelled(rows, truth[rows]))
     assert fitted.description == f"{Polynomial(winner)!r}, chosen from 7 models"
+
+
+def test_the_first_of_equal_models_wins():
+    pool, rng = Pool(np.arange(300) % 2 * 3.7), np.random.default_rng(0)
+    for bases in itertools.permutations([Linear(), Quadratic(), Spline()]):
+        fitted = Choice(bases).fit(pool, labelled(np.arange(50), rng.standard_normal(50), pool))
+        assert fitted.description.startswith(repr(bases[0]))
 
 
 def test_it_says_when_the_labels_or_the_list_ran_out():

@@ -147,6 +147,10 @@ def test_refusals(call, message):
         call()
 
 
+def test_one_scheme_needs_no_list():
+    assert theory.Schemes.of(WAVES, 0.1).p.shape == theory.Schemes.of(WAVES, 1 + T, budget=50).p.shape == (1, N)
+
+
 def test_too_few_rows_are_refused():
     with pytest.raises(NotEnoughLabels):
         theory.choose_model(WAVES, theory.Schemes.of(WAVES, [0.001]), Y)

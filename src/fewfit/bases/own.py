@@ -67,6 +67,10 @@ class Functions(Basis):
             raise InputError(f"Functions needs Python functions, not {self.functions!r}. For text, use Formula.")
         object.__setattr__(self, "functions", pairs)
 
+    def __repr__(self) -> str:
+        pairs: Any = self.functions
+        return f"Functions({listing(dict(pairs))}, intercept={self.intercept})"
+
     def bind(self, inputs: Inputs) -> Expansion:
         pairs: Any = self.functions
         return _expansion(self, dict(pairs), self.intercept, inputs)
@@ -132,5 +136,5 @@ def _read(term: str, names: tuple[str, ...]) -> Function:
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError(
             f"Cannot read the term {term!r}. Use numbers, columns, column('a name with spaces'), + - * / ^ < > "
-            f"and {', '.join(_CALLS)}."
+            f"and {', '.join(_CALLS)}. The columns are {listing(names)}."
         ) from None

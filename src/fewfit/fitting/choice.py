@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -86,17 +87,15 @@ class Choice:
         """A held-out prediction comes from the model that would have won without that row."""
         found = ladders(self.bases, pool)
         dimensions = in_order(found, [ladder.dimensions for ladder in found])
-        by_size = np.argsort(dimensions, kind="stable")
         counts = labelled.q > 0
         rows = labelled[counts]
         risks = [Risks.of(ladder.squares(rows), rows.y) for ladder in found] if len(rows) else []
         if not any(np.isfinite(risk.criterion).any() for risk in risks):
-            fitted = self.model_of(self.bases[by_size[0]]).fit(pool, labelled)
+            fitted = self.model_of(self.bases[dimensions.argmin()]).fit(pool, labelled)
             return replace(fitted, notes=(*fitted.notes, "Too few labels to compare the models: this is the smallest."))
         criterion = in_order(found, [risk.criterion for risk in risks])
         without = in_order(found, [risk.without for risk in risks])
-        winner = by_size[criterion[by_size].argmin()]
-        winners = by_size[without[:, by_size].argmin(axis=1)]
+        winner, winners = least(criterion, dimensions), least(without, dimensions)
         swayed = np.flatnonzero((winners != winner) & np.isfinite(without).any(axis=1))
         fitted = self.model_of(self.bases[winner]).fit(pool, labelled)
         held_out, others = fitted.held_out.copy(), in_order(found, [risk.held_out for risk in risks])
@@ -107,6 +106,12 @@ class Choice:
             description=f"{fitted.description}, chosen from {counted(len(self.bases), 'model')}",
             notes=(*fitted.notes, *_caveats(criterion, dimensions, winner)),
         )
+
+
+def least(criterion: Array, dimensions: Array) -> Any:
+    """The winner along the last axis. A tie, up to rounding, goes to the smaller model and then to the earlier."""
+    is_tied = criterion <= criterion.min(axis=-1, keepdims=True) * (1 + 1e-9)
+    return np.where(is_tied, dimensions, np.inf).argmin(axis=-1)
 
 
 def _caveats(criterion: Array, dimensions: Array, winner: int) -> list[str]:

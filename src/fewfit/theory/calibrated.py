@@ -29,6 +29,10 @@ class Calibrated:
     sigma: float = 1.0
     x0: Array | None = None  # an estimate of the truth at every point
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.sigma < math.inf:
+            raise InputError(f"sigma must be finite and not negative, not {self.sigma!r}.")
+
     @classmethod
     def from_pilot(cls, design: Design, oracle: Oracle, size: int, seed: int = 0, richer: Any = None) -> "Calibrated":
         """Label `size` uniform rows, and take x0 and σ from the best of the design's models and the `richer` ones.

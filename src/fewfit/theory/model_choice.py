@@ -8,7 +8,7 @@ import numpy as np
 
 from fewfit.bases import Basis
 from fewfit.errors import InputError, NotEnoughLabels, counted
-from fewfit.fitting.choice import Risks
+from fewfit.fitting.choice import Risks, least
 from fewfit.fitting.fixed import Fixed
 from fewfit.fitting.ladder import NestedSquares, in_order
 from fewfit.rows import Array, Labelled
@@ -82,7 +82,7 @@ def choose_model(
         values[plan.schemes == k] += scores[plan.schemes == k]
     if np.isinf(values).all():
         raise NotEnoughLabels(f"The {counted(len(rows), 'label')} can judge none of the models. Raise the budget.")
-    best = np.lexsort((design.dimensions, values))[0]
+    best = least(values, design.dimensions)
     k = plan.schemes[best]
     fitted = Fixed(design.models[best]).fit(design.pool, drawn(plan.uniforms.min(axis=0), used[k], len(plan.uniforms)))
     cut = int(np.count_nonzero(schemes.p[k] <= threshold))

@@ -33,7 +33,10 @@ class Printed:
     mended: bool = False  # give pen0 its union over the schemes and pen1 its C², and drop pen's last term
 
     def __post_init__(self) -> None:
-        if not all(np.all(np.isfinite(v) & (np.asarray(v) >= 0)) for v in (self.bias, self.C)) or not self.sigma > 0:
+        if (
+            not all(np.all(np.isfinite(v) & (np.asarray(v) >= 0)) for v in (self.bias, self.C))
+            or not 0 < self.sigma < math.inf
+        ):
             raise InputError("sigma must be positive, and bias and C finite and not negative.")
         if not (0 < self.delta < 1 and 0 < self.gamma < 1 and self.r > 1 and 0 < self.d_r <= 1):
             raise InputError("The paper needs 0 < delta < 1, 0 < gamma < 1, r > 1 and 0 < d_r <= 1.")

@@ -31,6 +31,8 @@ class Schemes:
 
         Without a budget they are probabilities. With one they are scores, scaled to expect that many labels.
         """
+        if np.isscalar(candidates) or getattr(candidates, "shape", None) == (design.n,):  # one scheme, not n constants
+            candidates = [candidates]
         named = candidates if isinstance(candidates, Mapping) else {f"p{k + 1}": p for k, p in enumerate(candidates)}
         if not named:
             raise InputError("There is no candidate scheme. Give at least one.")
