@@ -151,7 +151,7 @@ def show_status(flow: "Stream", study: Path, confidence: float, json: bool, coef
         fit, error = None, Bound.absent(str(shortfall), confidence)
         gap = error
     terms = fit.coefficients if fit else {}
-    is_met = steering["tolerance"] and flow.is_met
+    is_met = steering["tolerance"] and gap.upper <= steering["tolerance"]
     if json:
         record = {"label": flow.label, "model": flow.spelling, "fitted": fit and fit.description, "error": error}
         record |= {"gap": gap, "coefficients": {name: term._asdict() for name, term in terms.items()}, "met": is_met}

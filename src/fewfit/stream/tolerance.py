@@ -73,7 +73,8 @@ class Tolerance:
         elif bound.upper <= (1 + AIM) / 2 * self.gap:
             wanted = 0
         else:
-            missing = labels * ((min(bound.upper, SETTLED * bound.estimate) / (AIM * self.gap)) ** 2 - 1)
+            shortfall = lambda upper: labels * ((upper / (AIM * self.gap)) ** 2 - 1)
+            missing = min(shortfall(bound.upper), max(shortfall(SETTLED * bound.estimate), labels))
             wanted = min(max(0.7 * missing, labels / 20), 8 * labels)
             hurry = 2 * max(missing, wanted) / (engine.horizon - seen) if seen < engine.horizon else 0
             rate = max(CLOSING_RATE * bound.upper / self.gap, hurry)
