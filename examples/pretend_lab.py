@@ -46,7 +46,7 @@ if __name__ == "__main__":
     if arguments.action == "plan":
         reactions().write_excel(arguments.workbook)
     else:
-        sheet = pl.read_excel(arguments.workbook, infer_schema_length=None)
+        sheet = pl.read_excel(arguments.workbook, schema_overrides={"yield": pl.Float64})
         yields = measure(sheet)
         yields[0] *= 10 if arguments.slip else 1
         sheet.with_columns(pl.Series("yield", yields)).write_excel(arguments.workbook)

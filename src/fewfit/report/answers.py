@@ -65,6 +65,8 @@ def what_next(findings: Findings) -> Answer:
     if findings.suspects and findings.has_bound:
         detail = "One slip can spoil every figure on this page. If the rows listed below are right:"
         return Answer("What next?", f"Check {counted(len(findings.suspects), 'measurement')}", [detail, *details])
+    if plan.target and findings.fit and getattr(findings.fit, plan.target.quantity).upper <= plan.target.value:
+        details.append(f"To allow for a look after every round, a stop is judged by {figure(plan.bound.upper, 3)}.")
     if plan.verdict in ("unreachable", "doubtful"):
         details.append("A different model, further columns or more precise measurements may do what more rows cannot.")
         return Answer("What next?", "Rethink the target", details)
