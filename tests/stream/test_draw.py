@@ -26,16 +26,15 @@ def test_a_budget_of_100_is_kept_and_used_whatever_the_chunks_and_the_units(sour
     np.testing.assert_allclose([shifted.gap.upper, scaled.gap.upper / 1e6], plain.gap.upper)
 
 
-@pytest.mark.parametrize("slack", [1, 3])
-def test_over_all_coins_a_row_survives_in_proportion_to_its_copies(slack):
+def test_over_all_coins_a_row_survives_in_proportion_to_its_copies():
     rng = np.random.default_rng(0)
     copies, waves = rng.integers(1, COPIES + 1, 200).tolist(), rng.normal(size=(200, WAVES)).astype(np.float32)
     outcomes = []
     for coins in itertools.product([-1, 1], repeat=HALVINGS):
         halvings = Halvings(list(coins), [0] * HALVINGS, np.zeros((HALVINGS, WAVES), np.float32))
-        outcomes.append([halvings.survives(count, v, slack) for count, v in zip(copies, waves, strict=True)])
+        outcomes.append([halvings.survives(count, v) for count, v in zip(copies, waves, strict=True)])
     assert np.sum(outcomes, axis=0).tolist() == copies
-    assert np.abs(np.sum(outcomes, axis=1) - sum(copies) / COPIES).max() < slack
+    assert np.abs(np.sum(outcomes, axis=1) - sum(copies) / COPIES).max() < 1
 
 
 def test_weights_are_unbiased_and_balance_beats_independent_coins():

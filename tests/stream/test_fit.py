@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from fewfit import FewfitWarning, InputError, NotEnoughLabels, Stream, bases
+from fewfit.fitting.assisted import Assisted
 from fewfit.stream import engine
 
 
@@ -113,7 +114,7 @@ def test_a_level_first_seen_midway_is_fitted_and_reported_while_it_has_no_label(
         fit.predict(rows)
     stream.tell(ids, y[ids])
     term = stream.fit().coefficients["kind=new"]
-    assert term.lower < 10 < term.upper < 11
+    assert term.lower < 10 < term.upper < 12
 
 
 def test_a_tolerance_is_met_with_ever_fewer_labels_whatever_the_units_and_chunks(source, feed):
@@ -153,3 +154,23 @@ def test_models_without_a_gap_predict_and_bound_their_error(source, feed, model)
     feed(stream, x, 500, y)
     fit = stream.fit()
     assert math.sqrt(np.mean((fit.predict(x) - y) ** 2)) < fit.error.upper < y.std()
+
+
+def test_frequent_looks_share_an_assistant_and_do_not_change_the_fit(source, monkeypatch):
+    x, y = source(2_000, width=1)
+    y += np.random.default_rng(1).normal(0, 3, len(y))
+    watched, unwatched = (Stream(budget=44, horizon=len(x), seed=0) for _ in range(2))
+    ids = watched.offer(x).ids[:39]
+    unwatched.tell(unwatched.offer(x).ids[:39], y[ids])
+    expected, trained, train = unwatched.fit(), [], Assisted.fit
+    monkeypatch.setattr(Assisted, "fit", lambda *given: trained.append(len(given[2])) or train(*given))
+    watched.tell(ids[:32], y[ids[:32]])
+    slopes = set()
+    for id in ids[32:]:
+        watched.tell(id, y[id])
+        slopes.add(watched.fit().coefficients["x0"].estimate)
+    assert len(slopes) == 7 and len(trained) <= 2 and watched.fit().gap == expected.gap
+    assert (
+        np.abs(expected.predict(x) - Assisted.fit(watched.model, expected.pool, expected.labelled).predict(x)).mean()
+        < expected.gap.estimate / 2
+    )

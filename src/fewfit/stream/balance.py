@@ -51,7 +51,7 @@ def _normals(seed: int, name: str) -> Array:
 
 @dataclass(eq=False)
 class Halvings:
-    """For each halving: its coin, Σ sign over its rows, and Σ sign·v."""
+    """For each halving: its coin, Σ sign over its rows (−1, 0 or 1, which keeps the count), and Σ sign·v."""
 
     coins: list[int]
     leads: list[int]
@@ -64,12 +64,12 @@ class Halvings:
     def copy(self) -> "Halvings":
         return Halvings(self.coins, list(self.leads), self.imbalances.copy())
 
-    def survives(self, copies: int, v: Array, slack: int) -> bool:
-        """Halve a row's copies, rounding an odd number against the imbalance. No lead passes `slack`."""
+    def survives(self, copies: int, v: Array) -> bool:
+        """Halve a row's copies, rounding an odd number against the imbalance, or against the last rounding."""
         for level, lead in enumerate(self.leads):
             if copies % 2:
                 imbalance = self.imbalances[level]
-                pull = lead if abs(lead) >= slack else float(imbalance.dot(v)) or lead or self.coins[level]
+                pull = lead or float(imbalance.dot(v)) or self.coins[level]
                 sign = -1 if pull > 0 else 1
                 (np.subtract if pull > 0 else np.add)(imbalance, v, imbalance)
                 self.leads[level] += sign

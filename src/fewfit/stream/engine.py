@@ -31,7 +31,6 @@ FAR = 8  # a leverage this many times the mean counts towards an early review
 NEW = 16  # a row with this much more pull than all the earlier rows lies in a direction of its own
 LEAST_SCORE = 0.125
 GRAIN = 2.0**-16
-SLACK = 1
 
 _ONES = np.ones(BLOCK)
 
@@ -170,7 +169,7 @@ class Engine:
             p = min(1, max(rate * score / mean, rate * rate), pace.allowance(position) - planned)
             if (copies := math.ceil(COPIES * p - chance)) > 0:
                 planned += copies / COPIES
-                if halvings.survives(copies, v, SLACK):
+                if halvings.survives(copies, v):
                     picks.append((position, score, p, (rate if isinstance(pace, Stage) else 1) / p))
         self.copies = round(COPIES * planned)
         return picks

@@ -13,15 +13,13 @@ from fewfit.campaign.fit import Fit
 from fewfit.campaign.ledger import Entries, Ledger
 from fewfit.errors import InputError, NotEnoughLabels, counted, listing
 from fewfit.fitting.least_squares import UNSEEN
-from fewfit.fitting.model import Fitted, Model
-from fewfit.rows import Array, Labelled, Population
-from fewfit.sampling.draw import Guide
+from fewfit.fitting.model import Model
+from fewfit.rows import Array
 from fewfit.sampling.weights import Round
 from fewfit.stream.anytime import at_each_look
 from fewfit.stream.engine import Engine
+from fewfit.stream.estimator import Estimator, OfWholeStream, StandIns
 from fewfit.stream.pacing import Budget, Stage
-from fewfit.stream.summary import Sampled, joined
-from fewfit.tables.frames import stack
 from fewfit.tables.pool import Pool
 
 ENDLESS = 10**6  # an endless stream counts as this many times the rows seen
@@ -47,64 +45,31 @@ def weighted(engine: Engine, entries: Entries, span: int) -> Ledger:
     return _Weighted(span, ("stream",), (Round(span, span, len(entries)),), entries, known)
 
 
-@dataclass(frozen=True, eq=False)
-class _FromSummary:
-    """A model of the rows seen, whose residuals allow for the summary and for the rows to come.
-
-    A label's residual from the fixed model is r + d, where d is the part that an assistant explains. With w the
-    rows seen that it stands for, s their share of the stream and π its chance of being in the summary, it adds
-    (1 − 1/w) r² for the draw, (1 − s)(r + d)²/w for the rows to come and (1/π − 1) d²/w for the summary.
-    """
-
-    model: Model
-    share: float
-    inclusion: Array
-
-    def guide(self, pool: Population, labelled: Labelled) -> Guide:
-        return self.model.guide(pool, labelled)
-
-    def fit(self, pool: Population, labelled: Labelled) -> Fitted:
-        w = np.maximum(labelled.weights * self.share, 1)
-        fitted = self.model.fit(pool, replace(labelled, weights=w))
-        if not fitted.projection:
-            return fitted
-        r, whole = fitted.projection.residuals, labelled.y - fitted.held_out
-        parts = (w - 1) * r**2 + (1 - self.share) * whole**2 + (1 / self.inclusion - 1) * (whole - r) ** 2
-        residuals = np.copysign(np.sqrt(parts / np.maximum(w - self.share, 1e-12)), r)
-        return replace(fitted, projection=replace(fitted.projection, residuals=residuals))
-
-
 class StreamFit(Fit):
     """`gap` and `error` speak of the whole stream, and hold at all counts of labels at once."""
 
-    def __init__(self, model: Model, engine: Engine, entries: Entries, confidence: float) -> None:
-        if not entries.is_labelled.any():
+    def __init__(self, estimator: Estimator, engine: Engine, entries: Entries, confidence: float) -> None:
+        if not (labelled := int(entries.is_labelled.sum())):
             raise NotEnoughLabels(f"The stream has no label to fit. There is {too_few(FEWEST_LABELS)}.")
-        asked, sampled, seen = engine.all_asked, Sampled(*joined(engine.summary + engine.fresh)), engine.seen
+        seen, order = engine.seen, np.argsort(~entries.is_labelled, kind="stable")
         span = int(max(engine.horizon, seen) if np.isfinite(engine.horizon) else ENDLESS * seen)
-        order = np.argsort(~entries.is_labelled, kind="stable")  # the pool starts with the labelled rows
-        known = order[: np.count_nonzero(entries.is_labelled)]
-        ledger = replace(
-            weighted(engine, entries, span), entries=replace(entries[order], positions=np.arange(len(order)))
-        )
-        let_go = np.flatnonzero(~np.isin(sampled.positions, asked.positions))
-        table = stack([asked.table[order], sampled.table[let_go]])
-        counts = np.r_[np.ones(len(asked)), 1 / sampled.inclusion(engine.threshold)[let_go]]
-        summarised = _FromSummary(model, seen / span, asked.inclusion(engine.threshold)[known])
+        in_pool = replace(entries[order], positions=np.arange(len(order)))
+        ledger = replace(weighted(engine, entries, span), entries=in_pool)
+        is_settled = (seen >= engine.horizon or not engine.has_room) and not entries.is_pending.any()
         self._premises, self._unreached = _premises(engine, span), ""
-        pool = engine.layout.pool(table, counts)
+        rows = StandIns.of(engine, order, labelled)
         try:
-            super().__init__(summarised, pool, ledger, confidence)
+            super().__init__(OfWholeStream(estimator, rows, seen / span, is_settled), rows.pool, ledger, confidence)
         except NotEnoughLabels:
-            is_out, terms = _out_of_reach(model, pool, len(known))
-            if not 0 < (share := counts[is_out].sum() / counts.sum()) < 0.5:
+            is_out, terms = _out_of_reach(estimator.model, rows.pool, labelled)
+            if not 0 < (share := rows.counts[is_out].sum() / rows.counts.sum()) < 0.5:
                 raise
-            within = np.flatnonzero(~is_out)
-            super().__init__(summarised, engine.layout.pool(table[within], counts[within]), ledger, confidence)
+            rows = rows.where(~is_out)
+            super().__init__(OfWholeStream(estimator, rows, seen / span, is_settled), rows.pool, ledger, confidence)
             fact = f"no label bears on {listing(terms)} (about {counted(round(share * seen), 'row')})"
             self._premises += (f"{fact}; the fit and its bounds leave them out",)
-            self._unreached = f"no bound: {fact}" if share * len(known) > NEGLIGIBLE else ""
-        self.model = model
+            self._unreached = f"no bound: {fact}" if share * labelled > NEGLIGIBLE else ""
+        self.model = estimator.model
 
     def predict(self, rows: Any = None) -> Array:
         return super().predict(_given(rows))

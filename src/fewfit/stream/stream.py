@@ -29,6 +29,7 @@ from fewfit.stream import labelling, record
 from fewfit.stream.balance import Halvings
 from fewfit.stream.book import NOWHERE, Book, Picks, picked
 from fewfit.stream.engine import Engine
+from fewfit.stream.estimator import Estimator
 from fewfit.stream.fit import StreamFit, weighted
 from fewfit.stream.layout import Layout
 from fewfit.stream.pacing import Budget, Pace, Share, Stage
@@ -130,7 +131,7 @@ class Stream(Presentable):
         failure_rate(confidence := self.steering["confidence"] if confidence is None else confidence)
         with self.transaction(write=False):
             engine, entries = self._engine, self._entries()
-        return StreamFit(self.model, engine, entries, confidence)
+        return StreamFit(self._estimator, engine, entries, confidence)
 
     run = labelling.run
 
@@ -204,6 +205,7 @@ class Stream(Presentable):
         store = self.store
         self.steering: dict[str, Any] = store.get("steering")
         self.model = resolve(recorded_model(store.get("model"), self._own_model), store.get("estimator"))
+        self._estimator = Estimator(self.model)
         self.roles = roles = Roles(**store.get("roles"))
         self.label, self._book = roles.label or "label", Book(store, roles)
         bases = getattr(self.model, "bases", None) or (getattr(self.model, "basis", Linear()),)
@@ -214,7 +216,9 @@ class Stream(Presentable):
         self._widest = 0 if is_curve else min(budget, limits.DIMENSION) if is_fixed else limits.COLUMNS
         if gap and not is_fixed:
             raise InputError('A tolerance is for the gap, which only a fixed model has. Name one, such as "linear".')
-        self._tolerance = gap and Tolerance(gap, self.steering["confidence"], budget, rate or 1, self.model, self._book)
+        self._tolerance = gap and Tolerance(
+            gap, self.steering["confidence"], budget, rate or 1, self._estimator, self._book
+        )
         pace: Pace = Stage(1, 0) if gap else Share(rate, budget) if rate else Budget(budget, horizon)
         self._engine = Engine(tuple(bases), seed, horizon, Layout(roles), pace, Halvings.start(generator(seed, 0)))
         self._engine.expected = budget if isinstance(pace, Budget) else 0

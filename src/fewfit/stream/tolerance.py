@@ -7,9 +7,9 @@ import numpy as np
 
 from fewfit.bounds.bound import Bound
 from fewfit.errors import NotEnoughLabels
-from fewfit.fitting.model import Model
 from fewfit.stream.book import Book
 from fewfit.stream.engine import Engine, Look
+from fewfit.stream.estimator import Estimator
 from fewfit.stream.fit import StreamFit
 from fewfit.stream.pacing import Stage
 
@@ -27,7 +27,7 @@ class Tolerance:
     confidence: float
     budget: float
     top_rate: float
-    model: Model
+    estimator: Estimator
     book: Book
     _latest: tuple[tuple[int, int], Bound] | None = None  # `is_met` and the next offer need the same bound
 
@@ -53,7 +53,7 @@ class Tolerance:
         moment = engine.seen, self.book.heard
         if not self._latest or self._latest[0] != moment:
             try:
-                bound = StreamFit(self.model, engine, self.book.entries(engine.all_asked), self.confidence).gap
+                bound = StreamFit(self.estimator, engine, self.book.entries(engine.all_asked), self.confidence).gap
             except NotEnoughLabels as error:
                 bound = Bound.absent(str(error), self.confidence)
             self._latest = moment, bound
