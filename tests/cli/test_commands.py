@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from fewfit import Campaign
+from fewfit import Campaign, simulate
 from fewfit.cli.app import COMMANDS
 from fewfit.stream.stream import Stream
 
@@ -100,6 +100,8 @@ def test_predict_matches_columns_by_name_and_reports_a_new_level(fewfit, measure
     result = fewfit("predict s new.csv")
     assert "kind is 'r'" in result.err
     assert 25 < result.table["prediction"][0] < 28
+    Path("new.csv").write_text("a,b,kind\n5,50,Q\n5,50,q\n")
+    assert fewfit("predict s new.csv").table["prediction"].to_list() == pytest.approx([28, 28], abs=0.2)
     Path("new.csv").write_text("a,kind\n5,p\n")
     assert "no column 'b'" in fewfit("predict s new.csv", code=2).err
     Path("new.csv").write_text("a,b,kind\n5,high,p\n")
@@ -133,6 +135,7 @@ def test_a_slip_is_pointed_out_and_corrected_with_its_history(fewfit, measured):
     measured.fill("sheet.csv", [wrong])
     (fix,) = re.findall(r"slip: fewfit (.*)", fewfit("tell s sheet.csv").err)
     assert shlex.split(fix) == ["correct", "s", id, "--to", str(right)]
+    assert "Next: check the labels" in fewfit("status s").out
     fewfit(fix)
     assert "0 labels stored, 1 told before" in fewfit("tell s sheet.csv").err
     history = fewfit("export s --history").table.filter(name=id)
@@ -191,12 +194,23 @@ def test_a_pool_left_on_disk_is_found_again(fewfit, lab):
     assert fewfit("ask t -n 20 --pool moved.parquet").out == fewfit("ask s -n 20").out
 
 
+def test_simulate_shows_the_library_s_replay(fewfit, lab):
+    table = lab.pool.with_columns(y=pl.col("name").replace_strict(lab.truth))
+    table.write_csv("all.csv", separator=";", decimal_comma=True)
+    replay = simulate(table, "y", 30, "linear", rounds=2, runs=3, estimator="plain", id="name")
+    line = "simulate all.csv --label y --id name --budget 30 --rounds 2 --runs 3 --model linear --estimator plain"
+    assert str(replay) in fewfit(line).out
+    np.testing.assert_allclose(fewfit(line, "--json").json["curves"]["fewfit"]["centre"], replay.curve().centre)
+    fewfit(line, "-o", "all.csv", code=2)
+
+
 def test_a_cell_cannot_steer_the_terminal(fewfit):
     Path("pool.csv").write_text("x,kind\n" + "1,\x1b[2Ja\n" + "2,b\n" * 99)
     assert "\\x1b[2Ja" in fewfit("init s pool.csv --label y").out
 
 
-def test_the_demo_ends_with_a_bound_that_holds(fewfit):
+def test_the_demo_meets_its_target_with_a_bound_that_holds(fewfit):
     out = fewfit("demo").out
     upper, error = map(float, re.findall(r"at most ([\d.]+) +([\d.]+)", out)[-1])
+    assert "The target is met" in out
     assert error <= upper <= 2 * error

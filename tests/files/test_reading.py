@@ -66,6 +66,7 @@ SAME = {
     "month first": re.sub(r"20(\d\d)-0?(\d+)-0?(\d+)", r"\2/\3/\1", CLEAN),
     "month names": TABLE.write_csv(date_format="%d %b %Y"),
     "json lines": TABLE.write_ndjson(),
+    "json with NaN": TABLE.write_ndjson().replace("null", "NaN").replace("1200", '"1200"'),
     "json": TABLE.write_json(),
 }
 
@@ -124,6 +125,7 @@ def test_text_in_a_csv_is_never_a_formula(tmp_path):
         (b"PAR1 cut short", "cannot be read"),
         (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
         (b"\x89PNG\r\n\x1a\n" + bytes(100), "is not text"),
+        ('{"x": 1}\n{"x": 2,}\n', "line 2 column"),
         ('{"x": [1, 2]}\n', "one value a cell"),
         pytest.param("x,y\n1," + "a" * (limits.CELL + 1), "line 2.*past the limit", id="long cell"),
         pytest.param("x," * limits.COLUMNS + "x\n" + "1," * limits.COLUMNS + "1", "the limit is", id="wide"),

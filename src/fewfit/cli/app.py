@@ -21,6 +21,7 @@ from fewfit.cli.render import say, show
 from fewfit.cli.report import report
 from fewfit.cli.run import run
 from fewfit.cli.select import select
+from fewfit.cli.simulate import simulate
 from fewfit.cli.status import status
 from fewfit.cli.stream import stream
 from fewfit.cli.tell import tell
@@ -44,6 +45,7 @@ COMMANDS: list[Callable[..., None]] = [
     target,
     export,
     select,
+    simulate,
     demo,
 ]
 
@@ -69,6 +71,7 @@ def _overview(
     fewfit tell study sheet.xlsx                hand the sheet back, filled in
     fewfit status study                         see how good the model is
     fewfit predict study -o predictions.csv     predict every row
+    fewfit report study -o report.html          write a page to hand over
     """
 
 

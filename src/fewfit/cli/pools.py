@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from fewfit.cli.options import ColumnRoles
-from fewfit.errors import InputError
+from fewfit.errors import InputError, listing
 from fewfit.files.reading import Reading, note
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ class PoolFile:
     options: dict[str, Any]  # of Campaign: id, label, ignore, categories, cost and target_weight
     numbering: list[str]  # the columns that were ignored because they only number the rows
 
+    def note_numbering(self) -> None:
+        if self.numbering:
+            note(f"These columns only number the rows, and are not used: {listing(map(repr, self.numbering))}.")
+
 
 def read_pool(
     path: Path, roles: ColumnRoles, reading: Reading, label: str | None, label_needed: bool = False
@@ -32,6 +36,7 @@ def read_pool(
 
     from fewfit.files.grid import folded, match
     from fewfit.files.identifiers import lookalike, numbering_columns
+    from fewfit.files.levels import note_twins
     from fewfit.files.table import read_table
     from fewfit.tables.frames import as_frame
     from fewfit.tables.sources import source_of
@@ -45,8 +50,11 @@ def read_pool(
         table, head = path, as_frame(next(source.map(lambda _, rows: rows)))
     else:
         table = head = read_table(path, reading, kinds, optional=[] if label_needed or not label else [label])
-        text = [name for name, dtype in head.schema.items() if dtype == pl.String and name not in kinds]
-        numeric = [name for name in text if folded(name) != "id" and head[name].head(100).str.contains(r"^\d+$").all()]
+        text = [column for column in head.select(pl.col(pl.String)) if folded(column.name) != "id"]
+        for column in text:
+            if kinds.get(column.name, "text") == "text":
+                note_twins(column)
+        numeric = [column.name for column in text if column.name not in kinds and column.str.contains(r"^\d+$").all()]
         table = head.cast(dict.fromkeys(numeric, pl.Categorical))  # codes, which the library would take for numbers
     id, ignore = roles.id, list(roles.ignore or ())
     if not id and (found := match(["id"], head.columns).get("id")) and found not in kinds:
@@ -70,6 +78,7 @@ def read_pool(
 
 def read_like(pool: "Pool", path: Path, reading: Reading, adding: bool = False) -> "pl.DataFrame":
     """A later table, with its columns found and read as the pool's were."""
+    from fewfit.files.levels import respelled
     from fewfit.files.table import read_table
     from fewfit.tables.frames import as_frame
 
@@ -81,9 +90,9 @@ def read_like(pool: "Pool", path: Path, reading: Reading, adding: bool = False) 
     if adding and roles.label:
         kinds[roles.label] = "label"
     required = {*needed, *((roles.id, roles.cost, roles.target_weight) if adding else ())}
-    return read_table(
-        path, reading, kinds, optional=[name for name in kinds if name not in required], others="as it is"
-    )
+    optional = [name for name in kinds if name not in required]
+    table = read_table(path, reading, kinds, optional=optional, others="as it is")
+    return table.with_columns(respelled(table[column.name], column.levels) for column in pool.columns if column.levels)
 
 
 def stays_on_disk(path: Path, reading: Reading, wanted: bool = False) -> bool:

@@ -11,8 +11,7 @@ from fewfit.cli.options import Files, Method, Output, Roles
 from fewfit.cli.pools import read_pool
 from fewfit.cli.render import say
 from fewfit.cli.sheets import ELSEWHERE, existing, sheet_bytes
-from fewfit.errors import InputError, listing
-from fewfit.files.reading import note
+from fewfit.errors import InputError
 
 
 def select(
@@ -46,8 +45,7 @@ def select(
     label = label or ("fewfit_label" if "label" in map(folded, pool.names) else "label")
     if (old := existing(out.path, roles.id or "id", label)) and (label not in old.cells or old.cells[label].count()):
         raise InputError(f"{out.path} exists, and is not a blank sheet. {ELSEWHERE}")
-    if pool.numbering:
-        note(f"{listing(map(repr, pool.numbering))} is not used, since it numbers the rows. See --id and --number.")
+    pool.note_numbering()
     seed = secrets.randbits(32) if method.seed is None else method.seed
     batch = fewfit.select(pool.table, n, budget=budget, **vars(method) | {"seed": seed}, **pool.options)
     rows = batch.frame

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from fewfit.cli.options import Confidence, Json, Study
-from fewfit.cli.render import aligned, command, say, show, show_json
-from fewfit.errors import NotEnoughLabels, counted, figure
+from fewfit.cli.options import Json, Study
+from fewfit.cli.render import aligned, command, show, show_json
+from fewfit.cli.stream import show_status
+from fewfit.cli.suspects import suspect_lines, suspects_of
+from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 
 if TYPE_CHECKING:
     from fewfit import Bound, Campaign, Fit
@@ -21,14 +23,22 @@ def status(
     study: Study,
     target_error: Annotated[float | None, Option(metavar="E", help="Say whether this RMS error is reached.")] = None,
     target_gap: Annotated[float | None, Option(metavar="G", help="The same for a fixed model's gap.")] = None,
-    confidence: Confidence = 0.95,
+    confidence: Annotated[float | None, Option(metavar="P", help="Of the bounds: 0.95, or a stream's own.")] = None,
     coefficients: Annotated[bool, Option("--coefficients", help="List a fixed model's coefficients.")] = False,
     json: Json = False,
 ) -> None:
     """Show how good the model is, and what to do next."""
     from fewfit.campaign.planning import Target, kept_target, plan, plan_for
 
-    campaign = study.open()
+    if study.is_stream:
+        if target_error is not None or target_gap is not None:
+            raise InputError("A stream's target is its tolerance, which was set when it began.")
+        from fewfit.stream.stream import Stream
+
+        flow = Stream.open(study.path)
+        show_status(flow, study.path, confidence or flow.steering["confidence"], json, coefficients)
+        return
+    campaign, confidence = study.open(), 0.95 if confidence is None else confidence
     target = Target.of(target_error, target_gap) or kept_target(campaign)
     if target:
         target.check(campaign.model)
@@ -37,19 +47,20 @@ def status(
         outlook = plan_for(fit, target)
     except NotEnoughLabels:
         fit, outlook = None, plan(campaign, target_error, target_gap, confidence)
-    next_step = _next_step(campaign, study.path, fit, outlook)
+    next_step, suspects = _next_step(campaign, study.path, fit, outlook), suspects_of(campaign)
     if json:
-        show_json(_record(campaign, fit, outlook) | {"next": next_step})
+        show_json(_record(campaign, fit, outlook) | {"suspects": suspects, "next": next_step})
         return
-    show(aligned(_lines(campaign, fit)))
+    show(aligned(_lines(campaign, fit)) + "\n")
     if fit and coefficients:
         terms = [(name, *map(figure, values)) for name, values in fit.coefficients.items()]
-        show(
-            "\n" + (aligned([("Term", "Estimate", "Lower", "Upper"), *terms]) if terms else "This model has no terms.")
-        )
+        show(aligned([("Term", "Estimate", "Lower", "Upper"), *terms]) + "\n" if terms else "This model has no terms.")
     verdict = str(outlook) if fit or campaign.status().labelled else "There are no labels yet."
-    show("\n".join(["", *(fit.notes if fit else ()), verdict, *_suspect_lines(campaign, study.path)]))
-    show(f"Next: {next_step}")
+    show("\n".join([*suspect_lines(suspects, study.path), *(fit.notes if fit else ()), verdict]))
+    if suspects:
+        show(f"Next: check the labels above, since one slip can spoil these figures. If they are right: {next_step}")
+    else:
+        show(f"Next: {next_step}" + f" && {command('report', study.path)}" * (outlook.verdict == "met"))
 
 
 def next_ask(campaign: "Campaign", study: Path, wanted: int | None = None) -> str:
@@ -60,42 +71,13 @@ def next_ask(campaign: "Campaign", study: Path, wanted: int | None = None) -> st
     return command("ask", study, "-n", rows, "-o", f"round-{counts.rounds + 1}.xlsx")
 
 
-def say_suspects(campaign: "Campaign", study: Path, among: set[str]) -> None:
-    for line in _suspect_lines(campaign, study, among):
-        say(line)
-
-
-def _suspects(campaign: "Campaign") -> list[dict[str, Any]]:
-    from fewfit.campaign.suspects import FEWEST, suspects
-
-    known = campaign.ledger.known
-    if len(known) < FEWEST:
-        return []
-    ids = campaign.pool.id_column(known.positions)
-    return [
-        {"id": ids[one.index], "label": float(known.labels[one.index]), "expected": one.expected, "meant": one.meant}
-        for one in suspects(campaign.pool.take(known.positions).x, known.labels, campaign.pool.inputs)
-    ]
-
-
-def _suspect_lines(campaign: "Campaign", study: Path, among: set[str] | None = None) -> list[str]:
-    found = [one for one in _suspects(campaign) if among is None or str(one["id"]) in among]
-    lines = [
-        f"Check id {one['id']}: it has {one['label']:.12g}, but the others suggest {figure(one['expected'], 3)}. "
-        f"If it is a slip: {command('correct', study, one['id'], '--to', one['meant'] or 'NUMBER')}"
-        for one in found[:5]
-    ]
-    return lines + [f"`{command('status', study, '--json')}` lists {len(found) - 5:,} more."] * (len(found) > 5)
-
-
 def _lines(campaign: "Campaign", fit: "Fit | None") -> list[tuple[str, str]]:
     counts = campaign.status()
-    rows = f"{counts.labelled:,} labelled, {counts.pending:,} pending, " + f"{counts.failed:,} failed, " * bool(
-        counts.failed
-    )
+    failed = f"{counts.failed:,} failed, " if counts.failed else ""
+    rows = f"{counts.labelled:,} labelled, {counts.pending:,} pending, {failed}{counts.remaining:,} not asked"
     lines = [
         ("Label", campaign.label),
-        ("Rows", f"{rows}{counts.remaining:,} not asked, after {counted(counts.rounds, 'round')}"),
+        ("Rows", f"{rows}, after {counted(counts.rounds, 'round')}"),
         ("Model", fit.description if fit else f"{_spelling(campaign)}, not fitted yet"),
     ]
     if fit and not fit.is_complete and math.isfinite(fit.error.upper):
@@ -143,5 +125,4 @@ def _record(campaign: "Campaign", fit: "Fit | None", outlook: "Plan") -> dict[st
         "coefficients": {name: term._asdict() for name, term in fit.coefficients.items()} if fit else {},
         "plan": outlook,
         "notes": fit.notes if fit else (),
-        "suspects": _suspects(campaign),
     }

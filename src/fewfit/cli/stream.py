@@ -124,12 +124,12 @@ def _offered(flow: "Stream", records: "Records", batch: list[tuple[int, list[Any
 def _write(picks: "Picks", label: str, as_json: bool, has_header: bool) -> bool:
     import polars as pl
 
-    from fewfit.files.writing import _as_csv
+    from fewfit.files.writing import as_csv
 
     if len(picks) or not has_header:
         sheet = picks.frame.with_columns(pl.lit(None, pl.Float64).alias(label))
         sys.stdout.buffer.write(
-            (sheet.write_ndjson() if as_json else _as_csv(sheet, ",", False, not has_header)).encode()
+            (sheet.write_ndjson() if as_json else as_csv(sheet, ",", False, not has_header)).encode()
         )
         sys.stdout.buffer.flush()
     return True

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from fewfit.cli.options import Files, Study
 from fewfit.cli.render import command, say
-from fewfit.cli.status import say_suspects
+from fewfit.cli.suspects import suspect_lines, suspects_of
 from fewfit.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -46,7 +46,9 @@ def tell(
     counts = campaign.status()
     say(f"{study.path} has {counted(counts.labelled, 'label')}, and {counts.pending:,} pending.")
     if any(told.stored or corrected for told, corrected, _ in outcomes):
-        say_suspects(campaign, study.path, among={id for sheet in sheets for id in sheet.ids})
+        ids = {id for sheet in sheets for id in sheet.ids}
+        for line in suspect_lines([one for one in suspects_of(campaign) if str(one["id"]) in ids], study.path):
+            say(line)
     say(f"Next: {command('status', study.path)}")
 
 

@@ -12,9 +12,9 @@ from fewfit import limits
 from fewfit.errors import InputError, listing
 from fewfit.files.dates import looks_like_dates, read_dates
 from fewfit.files.grid import Grid
+from fewfit.files.levels import tidy_levels
 from fewfit.files.numbers import EITHER_WAY, MISSING, MISSING_TEXT, OTHER_MARK, Numbers
 from fewfit.files.reading import Reading, note
-from fewfit.files.writing import GUARDED
 
 Kind = Literal["id", "label", "number", "date", "boolean", "text", "as it is"]
 SAMPLE = 5_000  # cells that decide a column's kind
@@ -39,14 +39,14 @@ class Columns:
         if kind in ("id", "text") and kind_of(cells.dtype) != "text":
             cells = whole(cells).cast(pl.String)
         if cells.dtype != pl.String:
-            return whole(cells) if self.grid.line_word == "line" and kind != "label" else cells
+            return cells if kind == "label" else whole(cells)
         self._refuse(name, cells.str.len_chars() > limits.CELL, f"is past the limit of {limits.CELL:,} characters")
         if kind in ("id", "as it is"):
             return cells
         remedy = f" If the column holds categories, pass --category {name!r}; to leave it out, --ignore." * (not kind)
         kind = kind or self._kind(name)
         if kind == "text":
-            return self._text(name)
+            return tidy_levels(cells.replace([*MISSING_TEXT, *self.reading.missing], None))
         given = self._given(name)
         if kind == "boolean":
             values = given.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
@@ -124,19 +124,6 @@ class Columns:
             2 * numeric.sum() >= len(cells) or cells.filter(numeric).n_unique() > 2 * cells.filter(~numeric).n_unique()
         )
         return "number" if mostly else "text"
-
-    def _text(self, name: str) -> pl.Series:
-        cells = self.grid.cells[name].replace([*MISSING_TEXT, *self.reading.missing], None)
-        levels = cells.drop_nulls().unique(maintain_order=True)
-        tidy = levels.str.normalize("NFC").str.replace(GUARDED, "$1")
-        if len(levels) <= limits.CATEGORIES:
-            distinct = tidy.unique(maintain_order=True)
-            twins = distinct.filter(
-                distinct.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".").is_duplicated()
-            )
-            if len(twins):
-                note(f"{name!r} has levels that are spelled alike but count as different: {listing(map(repr, twins))}.")
-        return cells if tidy.equals(levels) else cells.replace(levels, tidy)
 
     def _dates(self, name: str) -> pl.Series:
         under = read_dates(self._given(name))

@@ -2,11 +2,14 @@
 
 import gzip
 import io
+import json
+import re
 import sys
 import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -56,7 +59,7 @@ def read_grid(path: str | Path, reading: Reading, kinds: Mapping[str, Kind]) -> 
         return read_workbook(data, source, reading, list(kinds)).matched(kinds)
     try:
         cells = _typed(data)
-    except (pl.exceptions.PolarsError, ValueError) as error:
+    except (pl.exceptions.PolarsError, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{source} cannot be read: {str(error).splitlines()[0]}") from None
     if cells is None:
         return read_delimited(data, source, reading, kinds).matched(kinds)
@@ -94,8 +97,19 @@ def _typed(data: bytes) -> pl.DataFrame | None:
         array = np.load(io.BytesIO(data))
         array = array.reshape(len(array), -1)
         return pl.DataFrame(array, [f"x{at}" for at in range(array.shape[1])], orient="row")
-    start = b"".join(data[:100].removeprefix(b"\xef\xbb\xbf").split())
-    if start.startswith((b'{"', b'[{"')):
-        read = pl.read_ndjson if start.startswith(b"{") else pl.read_json
-        return read(data.removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None)
+    if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', data):
+        return pl.DataFrame(_records(data), infer_schema_length=None, strict=False)
     return None
+
+
+def _records(data: bytes) -> list[dict[str, Any]]:
+    """JSON Lines, or a list of objects. Unlike polars, the json module reads NaN and says on which line it fails."""
+    text = "\n".join(line.decode("utf-8-sig") for line in data.splitlines())
+    decoder, blanks, records, at = json.JSONDecoder(), re.compile(r"\s*"), [], len(text) - len(text.lstrip())
+    while at < len(text):
+        found, at = decoder.raw_decode(text, at)
+        records += found if isinstance(found, list) else [found]
+        at = blanks.match(text, at).end()  # type: ignore[union-attr]
+    if not all(isinstance(record, dict) for record in records):
+        raise ValueError("each record must be an object, with a name for each value")
+    return records

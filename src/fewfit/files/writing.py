@@ -101,7 +101,7 @@ def dump(
     else:
         separator = "\t" if suffix == ".tsv" else ";" if decimal_comma else ","
         for at, block in enumerate(blocks):
-            text = _as_csv(block, separator, decimal_comma, header=at == 0)
+            text = as_csv(block, separator, decimal_comma, header=at == 0)
             for_excel = to_fill and not text.isascii()  # without a byte-order mark, Excel misreads UTF-8
             file.write(text.encode("utf-8-sig" if for_excel else "utf-8"))
 
@@ -115,7 +115,7 @@ def _flat(block: pl.DataFrame) -> Iterator[pl.Series]:
             yield pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
 
 
-def _as_csv(block: pl.DataFrame, separator: str, decimal_comma: bool, header: bool) -> str:
+def as_csv(block: pl.DataFrame, separator: str, decimal_comma: bool, header: bool) -> str:
     safe = pl.DataFrame([_guarded(column) if column.dtype == pl.String else column for column in _flat(block)])
     safe.columns = _guarded(pl.Series(block.columns)).to_list()
     return safe.write_csv(
