@@ -146,6 +146,7 @@ def test_a_wide_table_is_screened_for_the_columns_that_matter():
         ({"y": np.full(200, 7.0)}, "Every measurement so far is the same"),
         ({"pool": X[:, 1:]}, "no better than always guessing"),
         ({"pool": pl.DataFrame({"only": np.where(X[:, 0] > 0, "p", "q")})}, "In all columns at once"),
+        ({"pool": pl.DataFrame({"expires": [datetime.date(year, 12, 31) for year in (2030, 9999)] * 100})}, "expires"),
         ({"target_weight": X[:, 0] > 0}, "target weight"),
     ],
 )

@@ -28,7 +28,7 @@ def how_good(findings: Findings) -> Answer:
         return Answer(question, f"Off by about {figure(miss, 3)}", [detail])
     if not findings.has_bound:
         detail = f"The model of {label} makes predictions, but the measurements cannot yet tell how good they are."
-        return Answer(question, "Too early to say", [detail])
+        return Answer(question, "Too early to say" if fit.needed else "Not known", [detail])
     details = [f"That is the typical miss when it predicts {label} for a row that has not been measured."]
     return Answer(question, f"Off by about {figure(fit.error.estimate, 3)}", details + _against_guessing(fit))
 
@@ -70,7 +70,9 @@ def what_next(findings: Findings) -> Answer:
     if plan.verdict in ("unreachable", "doubtful"):
         details.append("A different model, further columns or more precise measurements may do what more rows cannot.")
         return Answer("What next?", "Rethink the target", details)
-    if plan.more_labels and plan.more_labels > pending:
+    if not findings.has_bound and (plan.more_labels or 0) > pending + findings.ledger.remaining:
+        headline, details = "Add rows to the pool", ["It has too few left to give a model with a bound."]
+    elif plan.more_labels and plan.more_labels > pending:
         about = "about" if plan.verdict == "more" else "at least"
         headline = f"Measure {about} {counted(plan.more_labels, 'more row' if entries.is_labelled.any() else 'row')}"
         details = details if findings.has_bound else ["That is the fewest that can give a model with a bound."]
@@ -82,7 +84,10 @@ def what_next(findings: Findings) -> Answer:
         headline = "Stop, if that is good enough"
         details.append("Given a target for the error, this report says how many more rows it takes.")
     else:
-        headline = "Draw more rows at random"
+        is_optimal = "optimal" in findings.ledger.designs
+        headline = (
+            "Measure another round" if not is_optimal else "Go by the audit" if findings.audit else "Run an audit"
+        )
     return Answer("What next?", headline, details)
 
 

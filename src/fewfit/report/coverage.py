@@ -36,7 +36,7 @@ def coverage_section(
     charts, text = [], background + f" ({len(points['pool']):,} rows are drawn)" * (pool.size > MOST_POINTS)
     text += ". The model is safest where a measured row is near."
     if len(varying) > 1:
-        title = "In the two numeric columns that matter most" if leading and len(varying) > 2 else "In two columns"
+        title = "In the two leading numeric columns" if leading and len(varying) > 2 else "In two columns"
         charts.append(Chart(title, partial(_draw_pair, pool, points, varying[:2])))
     elif varying:
         charts.append(Chart(f"Along {varying[0].name}", partial(_draw_shares, pool, points, varying[0])))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 ROWS, STEPS = 800, 16  # that trace one column
 LEVEL_ROWS, LEVELS = 100, 8  # the same for a category
 MOST_TRACED, MOST_DRAWN = 24, 12
+YEAR = 365.2425  # days
 SCREENED_ROWS = 8_000  # predictions spent on ranking the inputs of a wide table
 
 
@@ -84,8 +85,11 @@ def effects_section(effects: list[Effect], fit: "Fit", label: str) -> Section:
 
 
 def on_axis(column: Column, values: Array) -> Array:
-    """Encoded numbers as Matplotlib should show them."""
-    return (values * 86_400).astype("datetime64[s]") if column.kind == "date" else values
+    """Encoded numbers as Matplotlib should show them. Its calendar cannot frame 9999-12-31, so that shows as a year."""
+    if column.kind != "date":
+        return values
+    is_near = max(-column.low, column.high) < 1_000 * YEAR
+    return (values * 86_400).astype("datetime64[s]") if is_near else 1970 + values / YEAR
 
 
 def _rows_that_matter(pool: Pool) -> Array:
@@ -108,5 +112,7 @@ def _draw(effect: Effect, span: tuple[float, float], axes: "Axes") -> None:
         axes.grid(False, axis="x")
     else:
         axes.plot(on_axis(effect.column, effect.at), effect.change, color=BLUE, marker="o" * (len(effect.at) < 8))
+        if effect.column.kind == "number":
+            axes.locator_params("x", integer=not (effect.at % 1).any())
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=1)
-    axes.set_ylim(span)
+    axes.set(ylim=span, ylabel="change")

@@ -13,13 +13,15 @@ from fewfit.report.findings import Findings
 from fewfit.report.page import Charts, Section, Table, percent
 
 TITLES = {"error": "Error: the typical miss", "gap": "Gap: distance to the fit from every row"}
+QUICK_LABELS = 500  # beyond this, refits are slow and the curve gets fewer
 HEADROOM = 3  # times the present bound
 
 
 def progress_section(findings: Findings) -> Section | None:
     if not (fit := findings.fit) or not findings.has_bound:
         return None
-    points, count = history(fit), len(fit.labelled)
+    count = len(fit.labelled)
+    points = history(fit, 6 if count <= QUICK_LABELS else 4)
     quantities: list[Quantity] = ["error", "gap"]
     outlooks = {quantity: outlook for quantity in quantities if (outlook := forecast(fit, quantity))}
     charts = [_chart(findings, points, quantity, outlook) for quantity, outlook in outlooks.items()]
