@@ -155,14 +155,14 @@ def test_other_models_and_pools(options, words):
 
 
 def test_a_stream_names_its_rows_by_their_own_ids():
-    stream = fewfit.Stream("linear", 50, 200, 0, estimator="plain")
+    stream = fewfit.Stream("linear", 50, 200, 0, label="gloss", estimator="plain")
     assert headlines(stream.report()) == ["No model yet", "Let the stream run"]
     picks = stream.offer(X)
     stream.tell(picks.ids[5:], [1250, *Y[picks.ids[6:]]])
     page = stream.report()
     assert page.cautions[0].startswith(f"Check id {picks.ids[5]}:")
     assert headlines(page)[1:] == [f"At most {figure(stream.fit().error.upper, 3)}", "Measure the 5 pending rows"]
-    assert "horizon 200" in drawn(page) and "horizon 200" in stream._repr_html_()
+    assert "gloss, measured" in drawn(page) and "horizon 200" in stream._repr_html_()
 
 
 def test_a_replay_draws_its_curves():

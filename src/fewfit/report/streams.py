@@ -17,8 +17,13 @@ from fewfit.stream.stream import Stream
 @dataclass(frozen=True, eq=False)
 class StreamFindings(Findings):
     labelled_ids: tuple[str, ...] = ()  # a stream's fit numbers its labelled rows from 0
+    name: str = "the label"
 
     background = "Grey is the sample that the stream keeps of its rows"
+
+    @property
+    def label(self) -> str:
+        return self.name
 
     @property
     def others(self) -> str:
@@ -33,9 +38,9 @@ class StreamFindings(Findings):
 
 
 class OfStreamFit(OfFindings):
-    def __init__(self, fit: StreamFit, ids: tuple[str, ...] = ()) -> None:
+    def __init__(self, fit: StreamFit, ids: tuple[str, ...] = (), label: str = "the label") -> None:
         ids = ids or tuple(map(str, range(len(fit.labelled))))
-        self.fit, self.findings = fit, StreamFindings(fit.pool, fit.ledger, fit, labelled_ids=ids)
+        self.fit, self.findings = fit, StreamFindings(fit.pool, fit.ledger, fit, labelled_ids=ids, name=label)
 
     @property
     def topics(self) -> Topics:
@@ -76,7 +81,7 @@ class OfStream(Subject):
     def _fitted(self) -> OfStreamFit:
         with self.stream.transaction(write=False):
             fit = self.stream.fit(self.confidence)
-            return OfStreamFit(fit, tuple(map(str, self.stream.labels()[:, 0])))
+            return OfStreamFit(fit, tuple(map(str, self.stream.labels()[:, 0])), self.stream.label)
 
     def _facts(self) -> list[tuple[str, str]]:
         counts, steering = self.stream.status(), self.stream.steering
