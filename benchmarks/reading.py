@@ -1,6 +1,6 @@
 """CPU seconds to read a table, beside polars when it is told the file's form.
 
-    python benchmarks/reading.py [ROWS]
+python benchmarks/reading.py [ROWS]
 """
 
 import sys

@@ -50,6 +50,7 @@ SAME = {
     "thousands spaces": SEMICOLONS.replace("1234,5", "1\u00a0234,5"),
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("35000", '"35,000"'),
     "minus sign": CLEAN.replace("-21", "−21"),
+    "wide digits": CLEAN.replace("20.5", "２０．５"),
     "brackets": CLEAN.replace("-21.25", "(21.25)"),
     "missing mark": CLEAN.replace(",,", ",N/A,"),
     "title": "Run 5, plant A\nExported,2024-01-01\n\n" + CLEAN,
@@ -115,6 +116,8 @@ def test_text_in_a_csv_is_never_a_formula(tmp_path):
         ("x;y\n1,5;1\n2,5;2\n3.5;3\n", "line 4, column 'x': '3.5' is not a number"),
         ("x;y\n1.234;1\n2.345;2\n", "line 2.*--decimal"),
         ('x,y\n"1,234",1\n"2,345",2\n', "line 2.*--decimal"),
+        ('x,y\n1.234,"1,2"\n2.345,"2,3"\n', "line 2.*--decimal"),
+        ("x,y\n10,1\n100,2\n10³,3\n", "'10³' is not a number"),
         ("made,y\n01/02/2024,1\n03/04/2024,2\n", "line 2.*--dates"),
         ("made,y\n2024-01-02,1\n2024-02-31,2\n2024-03-01,3\n", "line 3.*not a date"),
         ("x,y,z\n1,2,3\n4,5\n7,8,9\n1,2,3\n", "line 3 has 2 cells"),
@@ -208,7 +211,7 @@ def test_a_workbook_with_a_title_and_several_sheets(read, tmp_path):
 
 
 LATE_ROWS = ["", "1,1.5,a\n", "1,NA,a\n", "\n1,2,\n", '1,2,"a\nb"\n1,oops,a\n', "1,inf,a\n", "1,2\n", "1,2,a,b\n"]
-LATE_ROWS += ["id,x,kind\n1,2,a\n", "Total,9,\n", "1,2,a\r\n", "1, 2 ,a\n"]
+LATE_ROWS += ['1,"2,5",a\n', "NA,?,a\n", "id,x,kind\n1,2,a\n", "Total,9,\n", "1,2,a\r\n", "1, 2 ,a\n"]
 
 
 @pytest.mark.parametrize("late", LATE_ROWS)

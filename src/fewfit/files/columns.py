@@ -40,7 +40,9 @@ class Columns:
             cells = whole(cells).cast(pl.String)
         if cells.dtype != pl.String:
             return cells if kind == "label" else whole(cells)
-        self._refuse(name, cells.str.len_chars() > limits.CELL, f"is past the limit of {limits.CELL:,} characters")
+        if kind != "as it is":
+            too_long = cells.str.len_chars() > limits.CELL
+            self._refuse(name, too_long, f"is past the limit of {limits.CELL:,} characters", "Pass --ignore COLUMN.")
         if kind in ("id", "as it is"):
             return cells
         remedy = f" If the column holds categories, pass --category {name!r}; to leave it out, --ignore." * (not kind)
@@ -59,23 +61,21 @@ class Columns:
 
     def numbers(self, name: str, label: bool = False) -> pl.Series:
         """Null where a cell is not a number. A label of 1,250 is never taken for a thousand without being told."""
-        if self.grid.cells[name].dtype != pl.String:
-            return self.grid.cells[name].cast(pl.Float64, strict=False)
-        numbers = Numbers.of(self._given(name), percent=not label)
+        cells = self.grid.cells[name]
+        if cells.dtype != pl.String:
+            return cells.cast(pl.Float64, strict=False)
+        numbers = Numbers.of(self._given(name), label)
         if self.reading.decimal:
             return numbers.values(self.reading.decimal)
-        mark, doubtful = numbers.marks[0], numbers.doubtful
-        if len(doubtful):
-            written = "," if "," in numbers.cells[doubtful[0]] else "."
-            shown = self._shown_marks or {self.grid.usual_decimal or ","}
-            if written not in shown and not self._shown_marks or len(shown) > 1:
-                self._refuse_doubtful(name, numbers.cells.str.contains(r"[.,]"))
-            (mark,) = shown
-        if label:
-            self._refuse_doubtful(
-                name,
-                numbers.cells.str.contains(EITHER_WAY) & numbers.cells.str.contains(OTHER_MARK[mark], literal=True),
-            )
+        mark, unsettled = numbers.marks[0], pl.Series([False])
+        if len(doubtful := numbers.doubtful):
+            written, usual = "," if "," in cells[doubtful[0]] else ".", {self.grid.usual_decimal}
+            mark, *others = self._shown_marks or usual
+            if others or (mark != written and self._shown_marks != usual):
+                unsettled = cells.str.contains(r"\d[.,]")
+        if label and not unsettled.any():
+            unsettled = cells.str.contains(EITHER_WAY) & cells.str.contains(OTHER_MARK[mark], literal=True)
+        self._refuse(name, unsettled, "could hold a decimal mark or a thousands mark", "Pass --decimal ',' or '.'.")
         return numbers.values(mark)
 
     def far_from(self, name: str, known: pl.Series) -> pl.Series:
@@ -92,21 +92,23 @@ class Columns:
         """The decimal marks that the file's columns prove."""
         cells = self.grid.cells.drop(self.verbatim, strict=False).head(SAMPLE)
         shown = {
-            Numbers.of(self._given(name).head(SAMPLE)).shown_mark for name in cells.select(pl.col(pl.String)).columns
+            Numbers.of(self._given(name, sampled=True)).shown_mark for name in cells.select(pl.col(pl.String)).columns
         }
         if any(whole(column).dtype.is_float() for column in cells):
             shown.add(".")
         return {mark for mark in shown if mark}
 
-    def _given(self, name: str) -> pl.Series:
+    def _given(self, name: str, sampled: bool = False) -> pl.Series:
         """The cells of a column that is not text, with the marks of a missing value made null."""
         cells = self.grid.cells[name]
-        missing = cells.str.to_lowercase().is_in([*MISSING, *map(str.lower, self.reading.missing)])
-        return cells.set(missing.fill_null(False), None) if missing.any() else cells
+        cells = cells.drop_nulls().gather_every(1 + cells.count() // SAMPLE) if sampled else cells
+        marks = [*MISSING, *map(str.lower, self.reading.missing)]
+        wordy = cells if self.reading.missing else cells.filter(~cells.str.contains(r"\d$"))
+        found = wordy.filter(wordy.str.to_lowercase().is_in(marks)).unique()
+        return cells.set(cells.is_in(found.implode()).fill_null(False), None) if len(found) else cells
 
     def _kind(self, name: str) -> Kind:
-        cells = self._given(name).drop_nulls()
-        cells = cells.gather_every(1 + len(cells) // SAMPLE)
+        cells = self._given(name, sampled=True).drop_nulls()
         if cells.is_empty():
             return "number"
         if cells.str.contains(r"^\d{3,}$").all() and cells.str.starts_with("0").any():
@@ -132,11 +134,6 @@ class Columns:
         first, *_, last = [*under.values()] * 2
         self._refuse(name, first != last, "could have the day or the month first", "Pass --dates dmy or --dates mdy.")
         return first
-
-    def _refuse_doubtful(self, name: str, rows: pl.Series) -> None:
-        self._refuse(
-            name, rows, "could hold a decimal mark or a thousands mark", "Pass --decimal ',' or --decimal '.'."
-        )
 
     def _refuse(self, name: str, rows: pl.Series, fault: str, remedy: str = "") -> None:
         at = rows.arg_true()

@@ -5,6 +5,7 @@ import polars as pl
 DAY = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
 DAY += r"|\d\d?[- ][A-Za-z]{3,9}[- ](?:\d\d){1,2}|[A-Za-z]{3,9} \d\d?,? \d{4})"
 DATE = DAY + r"(?:,?[T ]\s*(\d\d?:\d\d.*))?$"
+ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:[\d.]+)?$"
 ORDERS = {"ymd": ["%Y-%m-%d"], "dmy": ["%d-%m-%Y", "%d-%B-%Y"], "mdy": ["%m-%d-%Y", "%B-%d-%Y"]}
 TIMES = ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%#z", "%H:%M%#z", "%I:%M:%S %p", "%I:%M %p"]
 
@@ -15,6 +16,11 @@ def looks_like_dates(cells: pl.Series) -> bool:
 
 def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
     """The column under each order of day, month and year that reads the most cells. Time zones become UTC."""
+    if cells.str.contains(ISO).all():  # the usual case, quickly
+        stamps = cells.str.replace("T", " ", literal=True)
+        layout = "%F" if stamps.str.len_bytes().max() == 10 else "%F %T%.f"
+        if (values := stamps.str.to_datetime(layout, strict=False, time_unit="us")).count() == cells.count():
+            return {"ymd": _days_if_whole(values)}
     day = cells.str.extract(DATE, 1).str.replace_all(r"[-/., ]+", "-")
     short_year = day.str.contains(r"^\d\d?-\w+-\d\d$").fill_null(False)
     century = day.str.replace(r"-([0-6]\d)$", "-20$1").str.replace(r"-([7-9]\d)$", "-19$1")
@@ -30,6 +36,10 @@ def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
             if left.any():
                 parsed = stamp.str.to_datetime(layout, strict=False, time_unit="us").dt.replace_time_zone(None)
                 values = parsed.zip_with(left, values)
-        under[order] = values.dt.date() if (values == values.dt.truncate("1d")).all() else values
+        under[order] = _days_if_whole(values)
     fewest = min(values.null_count() for values in under.values())
     return {order: values.alias(cells.name) for order, values in under.items() if values.null_count() == fewest}
+
+
+def _days_if_whole(values: pl.Series) -> pl.Series:
+    return values.dt.date() if (values == values.dt.truncate("1d")).all() else values

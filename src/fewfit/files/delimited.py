@@ -14,6 +14,7 @@ from fewfit import limits
 from fewfit.errors import InputError
 from fewfit.files.grid import Grid, kinds_in
 from fewfit.files.header import HEAD, Header, find_header
+from fewfit.files.numbers import EITHER_WAY, MISSING_TEXT
 from fewfit.files.reading import Reading, note
 
 LARGE = 1_000_000  # bytes; polars parses a larger file, if its rows are regular
@@ -38,11 +39,13 @@ def read_delimited(data: bytes, source: str, reading: Reading, kinds: Mapping[st
     parsed = None
     if top is not data and separator != " " and f'{separator} "'.encode() not in top and b"\0" not in top:
         numeric = (
-            _plain_numbers(rows[header.start :], header, kinds) if separator != ";" and reading.decimal != "," else []
+            _plain_numbers(rows[header.start :], header, kinds)
+            if reading.decimal != "," and not reading.missing
+            else {}
         )
-        parsed = _regular(data, separator, header, first, numeric) or _regular(data, separator, header, first, [])
+        parsed = _regular(data, separator, header, first, numeric) or _regular(data, separator, header, first, {})
     cells, at = parsed or _irregular(_decoded(data, "utf-8", source), separator, source, header, first, kinds)
-    return Grid(source, cells, at, "line", None if separator == ";" else ".").tidied(header.unnamed)
+    return Grid(source, cells, at, "line", "," if separator == ";" else ".").tidied(header.unnamed)
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
@@ -120,21 +123,37 @@ def _irregular(
     return pl.DataFrame(rows, dict.fromkeys(header.names, pl.String), orient="row"), pl.Series(lines, dtype=pl.Int64)
 
 
-def _plain_numbers(rows: Sequence[Sequence[str]], header: Header, kinds: Mapping[str, str]) -> list[str]:
-    """The columns whose first cells are numbers as programs write them."""
-    plain = re.compile(r"(-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?)?")
-    columns = zip(header.names, zip(*rows[:50], strict=False), strict=False)
-    numeric = [name for name, cells in columns if any(cells) and all(map(plain.fullmatch, cells))]
-    return [name for name in numeric if kinds.get(name, "number") in ("number", "label")]
+def _plain_numbers(rows: Sequence[Sequence[str]], header: Header, kinds: Mapping[str, str]) -> dict[str, str]:
+    """The columns whose first cells are numbers as programs write them, each with its likely mark of a gap."""
+    plain = re.compile(r"-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?")
+    columns = dict(zip(header.names, map(set, zip(*rows[:50], strict=False)), strict=False))
+    gap = next((cell for cells in columns.values() for cell in cells if cell in MISSING_TEXT), "NA")
+    numeric = {
+        name: cells
+        for name, column in columns.items()
+        if kinds.get(name, "number") in ("number", "label") and (cells := column - {"", gap})
+        if all(map(plain.fullmatch, cells))
+    }
+    pointed = [cell for cells in numeric.values() for cell in cells if "." in cell]
+    has_commas = any(re.fullmatch(r"[-\d.]+,\d+", cell) for cells in columns.values() for cell in cells)
+    is_certain = not has_commas and any(not re.match(EITHER_WAY, cell) for cell in pointed)
+    return dict.fromkeys(numeric, gap) if is_certain or (not pointed and not has_commas) else {}
 
 
 def _regular(
-    data: bytes, separator: str, header: Header, first: int, numeric: Sequence[str]
+    data: bytes, separator: str, header: Header, first: int, numeric: dict[str, str]
 ) -> tuple[pl.DataFrame, pl.Series] | None:
     """The same cells at polars' speed, or None where a row needs a closer look."""
     schema = dict.fromkeys(header.names, pl.String()) | dict.fromkeys(numeric, pl.Float64())
     with suppress(pl.exceptions.PolarsError):
-        cells = pl.read_csv(data, has_header=False, separator=separator, skip_lines=first - 1, schema=schema)
+        cells = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            skip_lines=first - 1,
+            schema=schema,
+            null_values=numeric or None,
+        )
         if any(cells.select(pl.col(pl.Float64).is_infinite().any()).row(0) if numeric else ()):
             return None
         if cells[:, -1].has_nulls():  # polars pads a short row without a word

@@ -24,7 +24,7 @@ class Grid:
     cells: pl.DataFrame
     lines: pl.Series  # where each row stands in the file
     line_word: str = "line"
-    usual_decimal: str | None = "."  # None in a file with semicolons, which come with either mark
+    usual_decimal: str = "."  # a comma in a file with semicolons
 
     def __post_init__(self) -> None:
         refuse_wide(self.cells.width, self.source)

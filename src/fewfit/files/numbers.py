@@ -10,6 +10,7 @@ MISSING += ["?", ".", "-", "--", "–", "—"]
 MISSING_TEXT = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "\\N", "?")
 EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1.234 is a little over one, or a little over a thousand
 OTHER_MARK = {".": ",", ",": "."}
+PLAIN_CHARACTERS = dict(zip("０１２３４５６７８９．，－−–\u00a0\u202f\u2009", "0123456789.,---   ", strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +21,23 @@ class Numbers:
     under: dict[str, pl.Series]
 
     @classmethod
-    def of(cls, cells: pl.Series, percent: bool = True) -> "Numbers":
-        plain = _finite(cells)
-        if plain.null_count() == cells.null_count():
-            if (cells.str.contains(".", literal=True) & ~cells.str.contains(EITHER_WAY)).any():
-                return cls(cells, {".": plain})
-            return cls(cells, {".": plain, ",": _finite(cells.str.replace(".", "", literal=True))})
-        cells = _without_signs(cells)
-        scaled = percent and cells.str.ends_with("%").all()
+    def of(cls, cells: pl.Series, label: bool = False) -> "Numbers":
+        """In a label, (3) may be a doubt and 12% may be 12, so neither is read."""
+        top = cells.head(1_000)
+        if (
+            top.str.contains(r"^-?\d+$").all()
+            and (values := cells.cast(pl.Int64, strict=False)).count() == cells.count()
+        ):
+            return cls(cells, dict.fromkeys(".,", values.cast(pl.Float64)))
+        for mark, other in OTHER_MARK.items():  # the usual case, quickly: one mark, and nothing else to clean
+            if (top.str.contains(mark, literal=True) & ~top.str.contains(EITHER_WAY)).any():
+                values = _finite(cells if mark == "." else cells.str.replace(",", ".", literal=True))
+                if values.null_count() == cells.null_count() and not cells.str.contains(other, literal=True).any():
+                    return cls(cells, {mark: values})
+        cells = _without_currency(cells.str.replace_many(PLAIN_CHARACTERS))
+        if not label:
+            cells = cells.str.replace(r"^\((.*\d.*)\)$", "-$1").str.replace(r"^(\d.*)-$", "-$1")
+        scaled = not label and cells.str.ends_with("%").all()
         bare = cells.str.strip_chars_end("% ") if scaled else cells
         return cls(cells, {mark: _parse(bare, mark) / (100 if scaled else 1) for mark in ".,"})
 
@@ -59,10 +69,8 @@ def _finite(cells: pl.Series) -> pl.Series:
     return values if finite.all() else values.set(~finite.fill_null(True), None)
 
 
-def _without_signs(cells: pl.Series) -> pl.Series:
-    """With plain digits and a leading minus, and without a currency sign that every cell has."""
-    cells = cells.str.normalize("NFKC").str.replace_all("[−–]", "-")
-    cells = cells.str.replace(r"^\((.*\d.*)\)$", "-$1").str.replace(r"^(\d.*)-$", "-$1")
+def _without_currency(cells: pl.Series) -> pl.Series:
+    """Only a sign that every cell has."""
     for sign in "$€£¥":
         if cells.str.contains(sign, literal=True).all():
             return cells.str.replace(rf"\s*[{sign}]\s*", "")
@@ -75,4 +83,6 @@ def _parse(cells: pl.Series, mark: str) -> pl.Series:
     grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([{mark}]\d*)?$").fill_null(False)
     if grouped.any():
         cells = cells.str.replace_all(group, "").zip_with(grouped, cells)
-    return _finite(cells if mark == "." else cells.str.replace_many([".", ","], ["!", "."]))
+    return _finite(
+        cells if mark == "." else cells.str.replace(".", "!", literal=True).str.replace(",", ".", literal=True)
+    )
