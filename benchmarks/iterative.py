@@ -1,7 +1,8 @@
 """Section 3 as printed, beside the same procedure with the estimated radius, and beside a stream with a tolerance.
 
 The pool is t = i/n with the label 6t² − 6t + 1 and Gaussian noise of σ = 0.1; the model is trigonometric. S is the
-unit ball, n_0 = 200 and δ = 0.05. "Excess" is L(x̂) − L(x*), and its bound is 2Δ as printed, or the squared gap's.
+unit ball, n_0 = 200 and δ = 0.05. As printed, 2Δ bounds the excess loss L(x̂) − L(x*). The other two bound the
+squared gap to the all-label fit. "Actual" is the quantity that is bounded.
 """
 
 import argparse
@@ -26,10 +27,11 @@ class Example:
         return self.truth + np.random.default_rng(seed).normal(0, SIGMA, len(self.t))
 
     def iterated(self, radius: str, seed: int) -> np.ndarray:
-        """Rows seen, labels, excess and its bound, after each update."""
+        """Rows seen, labels, the bounded quantity and its bound, after each update."""
         run = theory.iterate(self.design, self.labels(seed), self.radii[radius], FIRST, seed, scale=SCALE)
         bounds = theory.theorem_3_0_1(np.r_[run.radii[0], run.radii[:-1]]) if radius == "printed" else run.radii
-        return np.array([run.n_j, run.labels, np.sum((run.coefficients - self.best) ** 2, axis=1), bounds])
+        best = self.best if radius == "printed" else self.design.coefficients(self.design.space, self.labels(seed))
+        return np.array([run.n_j, run.labels, np.sum((run.coefficients - best) ** 2, axis=1), bounds])
 
     def streamed(self, seed: int, looks: int = 1) -> np.ndarray:
         order = np.random.default_rng(seed).permutation(len(self.t))
@@ -40,7 +42,7 @@ class Example:
                 ids = stream.offer(t[stream.seen : min(stream.seen + max(stream.seen // 20, 16), stop)]).ids
                 stream.tell(ids, y[ids])
             fit = stream.fit()
-            miss = self.design.coefficients(self.design.space, fit.predict(self.t)) - self.best
+            miss = self.design.coefficients(self.design.space, fit.predict(self.t) - self.labels(seed))
             history.append((stop, len(fit.labelled), miss @ miss, fit.gap.upper**2))
         return np.array(history).T
 
@@ -62,7 +64,7 @@ def plot(path: Path) -> None:
         right.loglog(rows, np.sqrt(excess), color=line.get_color())
         right.loglog(rows[1:], np.sqrt(bound[1:]), "--", color=line.get_color())
     left.set(xlabel="rows seen", ylabel="labels")
-    right.set(xlabel="rows seen", ylabel="RMS distance to x* (dashed: its bound)", ylim=(1e-4, 10))
+    right.set(xlabel="rows seen", ylabel="RMS distance (dashed: its bound)", ylim=(1e-4, 10))
     left.legend(frameon=False)
     figure.savefig(path, dpi=110)
 
@@ -75,7 +77,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.plot:
         return plot(options.plot)
-    print("| d | n | Method | Labels | Bound | Excess | Ratio | Bound held at the end |")
+    print("| d | n | Method | Labels | Bound | Actual | Ratio | Bound held at the end |")
     for d in (5, 21):
         for n in (10**power for power in range(3, 7) if 10**power <= options.largest):
             example = Example(n, d)

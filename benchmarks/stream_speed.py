@@ -9,6 +9,7 @@ import tempfile
 import time
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from fewfit import Stream
@@ -55,6 +56,7 @@ def main() -> None:
         for title, singles, path in [
             ("arrays", X[:100_000], None),
             ("polars frames", list(frame.iter_slices(1)), None),
+            ("pandas frames", [pd.DataFrame(row[None]) for row in X[:2_000]], None),
             ("dicts", frame.to_dicts(), None),
             ("arrays, each saved to a study", X[:2_000], folder),
         ]:

@@ -89,3 +89,8 @@ def test_a_row_is_printed_before_the_next_one_comes(tmp_path):
             assert json.loads(child.stdout.readline()) == {"id": number, "a": number, "label": None}
         child.stdin.close()
     assert child.returncode == 0
+
+
+def test_a_column_named_id_names_the_rows_and_a_formula_stays_text(fewfit, pipe):
+    pipe("id,a,note\n007,-1.5,=1+1\n")
+    assert fewfit("stream --rate 1 --ignore note").out == "id,a,note,label\n007,-1.5,'=1+1,\n"

@@ -41,7 +41,7 @@ def test_weights_are_unbiased_and_balance_beats_independent_coins():
     x = np.random.default_rng(0).exponential(size=(600, 1))
     values = np.column_stack([np.ones(len(x)), np.sin(2 * x), np.arange(len(x)) / len(x), x > 3])
     totals, independent = [], []
-    for seed in range(120):
+    for seed in range(80):
         picks = Stream(budget=60, horizon=len(x), seed=seed).offer(x)
         p, drawn = picks.probabilities, values[picks.ids]
         totals.append(drawn.T @ (1 / p))

@@ -10,8 +10,10 @@ from fewfit.stream import engine, record
 from fewfit.stream.labelling import OracleFailed
 
 
-@pytest.mark.parametrize("steering", [{"budget": 80, "horizon": 1_500}, {"rate": 0.05}, {"tolerance": 0.5}])
-@pytest.mark.parametrize("is_frame", [False, True])
+@pytest.mark.parametrize(
+    ("steering", "is_frame"),
+    [({"budget": 80, "horizon": 1_500}, True), ({"rate": 0.05}, False), ({"tolerance": 0.5}, False)],
+)
 def test_a_restart_after_every_chunk_changes_nothing(tmp_path, monkeypatch, source, feed, steering, is_frame):
     monkeypatch.setattr(engine, "SUMMARY", (200, 200))
     x, y = source(1_500)

@@ -81,3 +81,17 @@ def test_what_cannot_run_is_refused():
             theory.iterate(design, y, theory.EstimatedRadius(), **options)
     with pytest.raises(NotEnoughLabels):
         theory.iterate(theory.Design(np.arange(1_000), bases.Haar(4)), y, theory.EstimatedRadius(), 16)
+
+
+def test_theorem_3_0_1_fails_when_the_units_are_large():
+    design, noise, failures = (
+        theory.Design(np.arange(100), bases.Polynomial(0)),
+        np.random.default_rng(0).normal(size=100),
+        [],
+    )
+    for sigma in (1, 1e4):
+        run = theory.iterate(
+            design, sigma * noise, theory.PrintedRadius(sigma, 3 * sigma), 20, ball=3 * sigma, exact=True
+        )
+        failures.append((run.coefficients[1:, 0] ** 2 > theory.theorem_3_0_1(run.radii[:-1])).any())
+    assert failures == [False, True]

@@ -12,11 +12,11 @@ from fewfit.cli.render import aligned, command, say, show, show_json
 from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 
 if TYPE_CHECKING:
-    from fewfit.files.lines import Records
+    from fewfit.files.lines import Lines, Records
     from fewfit.stream.book import Picks
     from fewfit.stream.stream import Stream
 
-Column = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows; else they are counted.")]
+Column = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows; else id, or a count.")]
 
 
 def stream(
@@ -58,9 +58,9 @@ def stream(
     steering = {"budget": budget, "horizon": horizon, "rate": rate, "tolerance": tolerance, "confidence": confidence}
     roles = {"label": label, "id": id, "ignore": ignore, "categories": category}
     source = oracle and Oracle(oracle, timeout=timeout)
-    flow = _opened(study, {**steering, **roles, "seed": seed, "model": model, "estimator": estimator})
+    records = Records(sys.stdin.buffer, separator)
+    flow = _opened(study, records, {**steering, **roles, "seed": seed, "model": model, "estimator": estimator})
     labeller = Labeller(flow, source) if source else None
-    records = Records(sys.stdin.buffer, separator, [*flow.roles.categories, *flow.roles.ignore, flow.roles.id or ""])
     skip, has_header, was_met = flow.seen * skip_seen, False, False
     try:
         if labeller:
@@ -90,14 +90,17 @@ def stream(
         raise Exit(ORACLE_FAILED)
 
 
-def _opened(study: Path | None, settings: dict[str, Any]) -> "Stream":
+def _opened(study: Path | None, records: "Records", settings: dict[str, Any]) -> "Stream":
     """A new stream, or the study's own if the options given are those that it began with."""
     from fewfit.campaign.store import FILE
     from fewfit.stream.stream import Stream
 
     given = {name: value for name, value in settings.items() if value not in (None, [])}
     if not (study and (study / FILE).is_file()):
-        return Stream(path=study, **given)
+        Stream(**given)  # bad options are refused before the first line is waited for
+        taken = {settings["label"], *(settings["ignore"] or ()), *(settings["categories"] or ())}
+        named_id = next((name for name in records.names if name.casefold() == "id" and name not in taken), None)
+        return Stream(path=study, **{"id": named_id} | given)
     flow = Stream.open(study)
     kept = flow.steering | vars(flow.roles) | {"model": flow.spelling, "estimator": flow.store.get("estimator")}
     if changed := [f"{name} {kept[name]}" for name, value in given.items() if value != kept[name]]:
@@ -107,10 +110,10 @@ def _opened(study: Path | None, settings: dict[str, Any]) -> "Stream":
     return flow
 
 
-def _offered(flow: "Stream", records: "Records", batch: list[tuple[int, list[Any]]]) -> Iterator["Picks"]:
+def _offered(flow: "Stream", records: "Records", batch: "Lines") -> Iterator["Picks"]:
     """A batch that is refused is halved, so that every row before the faulty one is decided."""
     try:
-        picks = flow.offer(records.frame(batch))
+        picks = flow.offer(records.frame(batch, [*flow.roles.categories, *flow.roles.ignore, flow.roles.id or ""]))
     except InputError as error:
         if len(batch) == 1:
             raise InputError(f"Line {batch[0][0]:,} of the input: {error} The rows before it are decided.") from None

@@ -17,22 +17,32 @@ from fewfit.tables.frames import as_table
 READ = 2**20  # bytes at most at a time
 LONGEST_LINE = 2**26  # characters
 
+Lines = list[tuple[int, list[Any]]]  # each record's line and cells
+
 
 class Records:
-    """CSV with a header, or JSON Lines if the first character is a brace. The first record names the columns.
+    """CSV with a header, or JSON Lines if the first character is a brace. The first record names the columns."""
 
-    The cells of CSV stay text, and outside the `verbatim` columns a mark such as NA is an empty cell.
-    """
-
-    def __init__(self, pipe: Any, separator: str, verbatim: Collection[str]) -> None:
-        self._pipe, self._separator, self._verbatim = pipe, separator, verbatim
+    def __init__(self, pipe: Any, separator: str) -> None:
+        self._pipe, self._separator = pipe, separator
         self._waiting: deque[str] = deque()
         self.line, self.is_json = 0, False
-        self.names: list[str] = []
+        self._names: list[str] = []
+        self._batches = self._batched()
 
-    def batches(self) -> Iterator[list[tuple[int, list[Any]]]]:
-        """The line and cells of all the records that have come. Those before a faulty line are handed on first."""
-        batch: list[tuple[int, list[Any]]] = []
+    @property
+    def names(self) -> list[str]:
+        """Waits for the first record."""
+        if not self._names and (first := next(self._batches, None)):
+            self._batches = itertools.chain([first], self._batches)
+        return self._names
+
+    def batches(self) -> Iterator[Lines]:
+        """All the records that have come. Those before a faulty line are handed on first."""
+        return self._batches
+
+    def _batched(self) -> Iterator[Lines]:
+        batch: Lines = []
         try:
             for cells in self._records():
                 if cells:
@@ -44,11 +54,12 @@ class Records:
             yield from [batch] * bool(batch)
             raise InputError(f"Line {self.line:,} of the input cannot be read: {error}.") from None
 
-    def frame(self, batch: list[tuple[int, list[Any]]]) -> pl.DataFrame:
-        columns = dict(zip(self.names, zip(*(cells for _, cells in batch), strict=True), strict=True))
+    def frame(self, batch: Lines, verbatim: Collection[str]) -> pl.DataFrame:
+        """The cells of CSV stay text. Outside the `verbatim` columns, a mark such as NA is an empty cell."""
+        columns = dict(zip(self._names, zip(*(cells for _, cells in batch), strict=True), strict=True))
         if self.is_json:
             return as_table(columns)
-        cells = pl.exclude(self._verbatim)
+        cells = pl.exclude(verbatim)
         is_known = ~cells.str.strip_chars().str.to_lowercase().is_in(["", *MISSING])
         return pl.DataFrame(columns).with_columns(pl.when(is_known).then(cells).name.keep())
 
@@ -60,16 +71,16 @@ class Records:
             for line in lines:
                 if not isinstance(record := json.loads(line) if line.strip() else {}, dict):
                     raise ValueError("it is not a JSON object")
-                self.names = self.names or list(record)
-                yield [record.get(name) for name in self.names] * bool(record)
+                self._names = self._names or list(record)
+                yield [record.get(name) for name in self._names] * bool(record)
             return
         reader = csv.reader(lines, delimiter=self._separator, strict=True)
-        self.names = [name.strip() for name in next(reader, [])]
-        if len({*self.names}) < len(self.names):
+        self._names = [name.strip() for name in next(reader, [])]
+        if len({*self._names}) < len(self._names):
             raise ValueError("two columns have the same name")
         for cells in reader:
-            if cells and len(cells) != len(self.names):
-                raise ValueError(f"it has {len(cells):,} cells, and the header has {len(self.names):,}")
+            if cells and len(cells) != len(self._names):
+                raise ValueError(f"it has {len(cells):,} cells, and the header has {len(self._names):,}")
             yield cells
 
     def _lines(self) -> Iterator[str]:

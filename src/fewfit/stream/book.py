@@ -41,6 +41,7 @@ class Picks:
     def frame(self) -> pl.DataFrame:
         """The id, then the other columns but the label."""
         layout, rows = self.layout, as_frame(as_table(self.rows))
+        rows = rows if len(self) else pl.DataFrame(schema=layout.names)
         if not {*layout.features} <= {*rows.columns} and rows.width == len(layout.names):
             rows = rows.rename(dict(zip(rows.columns, layout.names, strict=True)))
         ids = pl.Series(self.positions) if self.own_ids is None else self.own_ids
@@ -58,10 +59,14 @@ def picked(asked: Asked | None, chunk: Chunk, start: int, layout: Layout) -> Pic
     """The rows are copied, since the user may fill the same buffer again."""
     positions, probabilities = (asked.positions, asked.probabilities.copy()) if asked else (NOWHERE, _NO_CHANCE)
     offsets, given = positions - start if asked else NOWHERE, chunk.given
+    rows: Any
     if type(given) is np.ndarray:
         rows = given.take(offsets, axis=0)
+    elif isinstance(given, list | tuple):
+        rows = [dict(given[offset]) for offset in offsets]
     else:
-        rows = given.iloc[offsets].copy() if comes_from(given, "pandas") else given[offsets]
+        part = offsets if asked else slice(0)
+        rows = given.iloc[part] if comes_from(given, "pandas") else given[part]
     return Picks(positions, probabilities, rows, None if chunk.ids is None else chunk.ids.gather(offsets), layout)
 
 
@@ -82,6 +87,7 @@ class Book:
         self.places: dict[Any, int] = {}
         self.answers: dict[int, float] = {}  # NaN for a row that failed
         self.heard = 0  # the last event read
+        self.is_behind = True  # whether this process may have stored events since
 
     def add(self, picks: Picks) -> None:
         ids = picks.positions.tolist() if picks.own_ids is None else picks.own_ids.to_list()
@@ -103,10 +109,13 @@ class Book:
         if count < len(self.places):
             self.sheets = [self.pool().source.take(np.arange(count))] if count else []
             self.places = {id: place for id, place in self.places.items() if place < count}
-        self.answers, self.heard = {}, 0
+        self.answers, self.heard, self.is_behind = {}, 0, True
 
     def catch_up(self) -> None:
         """Read the events that are new, which another process may have told."""
+        if not (self.is_behind or self.store.folder):
+            return
+        self.is_behind = False
         query = "SELECT number, position, kind, label FROM events WHERE number > ? ORDER BY number"
         for number, place, kind, label in self.store.rows(query, self.heard):
             self.heard = number

@@ -11,8 +11,8 @@ import polars as pl
 from fewfit import limits
 from fewfit.errors import InputError, listing
 from fewfit.rows import Array
-from fewfit.tables.cells import as_numbers, is_iso_date, kind_of, numbers, refuse_extremes
-from fewfit.tables.frames import Table, as_frame, as_series, as_table, as_text, comes_from, dense, names_of
+from fewfit.tables.cells import is_iso_date, kind_of, numbers, refuse_extremes
+from fewfit.tables.frames import Table, as_frame, as_series, as_table, as_text, comes_from, names_of
 from fewfit.tables.pool import Pool, Roles
 
 _LARGEST_SQUARE = limits.MAGNITUDE**2
@@ -20,7 +20,7 @@ _LARGEST_SQUARE = limits.MAGNITUDE**2
 
 class Chunk(NamedTuple):
     given: Any  # the user's rows, as a table
-    table: Table  # the features: a matrix, or a frame of floats and text
+    table: Table  # the features: a matrix, or else a frame of floats and text
     matrix: Array | None  # the same, if every cell is a number
     ids: pl.Series | None  # None where they are the positions
 
@@ -39,7 +39,7 @@ class Layout:
     names: list[str] = field(default_factory=list)  # of all the columns
     features: list[str] = field(default_factory=list)
     is_number: dict[str, bool] = field(default_factory=dict)
-    is_matrix: bool = False  # whether the rows are plain numbers with no names
+    is_matrix: bool = False  # whether the first rows showed every feature to be a number, so that a matrix holds them
     has_index: bool = False  # whether a pandas index has given ids other than the positions
 
     @property
@@ -51,74 +51,87 @@ class Layout:
 
         A flat list is one row, unless the stream has one column. The first is a column if it is longer than `widest`.
         """
-        if type(rows) is np.ndarray and self.is_matrix and rows.dtype.kind in "fiub":
-            if rows.ndim == 1 and len(rows) > 1 < len(self.names):
-                rows = rows[None]
-            if rows.ndim == 2:
-                return self, self._of_matrix(rows, rows, start)
+        if self.is_matrix and (chunk := self._quickly(rows, start)):
+            return self, chunk
         given = _as_rows(rows, widest if not self.names else 0 if len(self.names) == 1 else np.inf)
-        table = given if type(given) is np.ndarray and given.dtype.kind in "fiub" else as_table(given)
+        table = as_table(given)
+        given = given if comes_from(given, "pandas") or _is_records(given) else table
         if not table.shape[0]:
-            return self, Chunk(given if comes_from(given, "pandas") else table, [], None, None)
-        layout = self if self.names else self._first(table)
-        if layout.is_matrix and not isinstance(table, pl.DataFrame):
-            return layout, layout._of_matrix(table, dense(table), start)
-        return layout._of_frame(given if comes_from(given, "pandas") else table, as_frame(table), start)
+            return self, Chunk(given, [], None, None)
+        layout = self if self.names else replace(self, names=names_of(table), features=Pool(table, self.roles).features)
+        return layout._of_frame(given, as_frame(table), start, is_first=not self.names)
 
     def pool(self, table: Table, weights: Array) -> Pool:
         """Some features as a weighted pool, whose survey finds the levels and gaps that these rows have."""
         if isinstance(table, pl.DataFrame):
             table = table.cast({name: pl.Categorical for name, dtype in table.schema.items() if dtype == pl.String})
+        elif self.features != names_of(table):
+            table = pl.DataFrame(table, self.features, orient="row")
         categories = [name for name in self.roles.categories if name in self.features]
         extras = {"target_weight": pl.Series(weights)} if np.ptp(weights) else {}
         return Pool(table, Roles(categories=categories), extras)
 
-    def _first(self, table: Table) -> "Layout":
-        features, names = Pool(table, self.roles).features, names_of(table)
-        if not features:
-            raise InputError("The rows have no column to learn from.")
-        is_matrix = not isinstance(table, pl.DataFrame) and features == names and not self.roles.categories
-        return Layout(self.roles, names, features, dict.fromkeys(features * is_matrix, True), is_matrix)
-
-    def _of_matrix(self, given: Any, matrix: Array, start: int) -> Chunk:
-        self._check_width(matrix.shape[1])
+    def _quickly(self, rows: Any, start: int) -> Chunk | None:
+        """Rows that hold the features as numbers and nothing else, without the cost of a frame."""
+        if len(self.features) < len(self.names):
+            return None
+        ids = None
+        if type(rows) is np.ndarray:
+            rows = matrix = rows[None] if rows.ndim == 1 < len(self.names) else rows
+        elif type(rows) is dict and list(rows) == self.names and {*map(type, rows.values())} <= {float, int}:
+            rows, matrix = [rows], np.array([list(rows.values())])
+        elif type(rows) is pl.DataFrame and rows.columns == self.names and {*rows.dtypes} <= {pl.Float64, pl.Int64}:
+            matrix = rows.to_numpy()
+        elif comes_from(rows, "pandas") and rows.ndim == 2 and [*map(str, rows.columns)] == self.names:
+            matrix, ids = rows.to_numpy(), self._index(rows, start)
+        else:
+            return None
+        if (
+            matrix.dtype.kind not in "fiub"
+            or matrix.shape[1:] != (len(self.names),)
+            or (ids is not None) > self.has_index
+        ):
+            return None
         matrix = matrix.astype(float, copy=False)
-        return Chunk(given, matrix, matrix if _is_complete(matrix, self.features, start) else None, None)
+        return Chunk(rows, matrix, matrix if _is_complete(matrix, self.features, start) else None, ids)
 
-    def _of_frame(self, given: Any, frame: pl.DataFrame, start: int) -> tuple["Layout", Chunk]:
-        if self.is_matrix or frame.columns == names_of(np.empty((0, frame.width))):
-            self._check_width(frame.width)
+    def _of_frame(self, given: Any, frame: pl.DataFrame, start: int, is_first: bool) -> tuple["Layout", Chunk]:
+        """Rows or a stream without names of their own match by position."""
+        if not self.features:
+            raise InputError("The rows have no column to learn from.")
+        if any(names == names_of(np.empty((0, len(names)))) for names in (frame.columns, self.names)):
+            if frame.width != len(self.names):
+                raise InputError(f"These rows have {frame.width:,} columns, and the stream's have {len(self.names):,}.")
             frame = frame.rename(dict(zip(frame.columns, self.names, strict=True)))
-        if missing := {*self.features, *filter(None, [self.roles.id])} - {*frame.columns}:
-            raise InputError(
-                f"The rows lack the columns {listing(sorted(missing))}. They have {listing(frame.columns)}."
-            )
+        if missing := sorted({*self.features, *filter(None, [self.roles.id])} - {*frame.columns}):
+            raise InputError(f"The rows lack the columns {listing(missing)}. They have {listing(frame.columns)}.")
         is_number = self.is_number | {
             name: verdict
             for name in self.features
             if name not in self.is_number and (verdict := self._is_number(frame[name])) is not None
         }
-        table = pl.DataFrame([_cells(frame[name], is_number.get(name), start) for name in self.features])
         numeric = [name for name in self.features if is_number.get(name)]
-        matrix = numbers(table, numeric)
+        table = matrix = numbers(frame, numeric, start)
         is_plain = _is_complete(matrix, numeric, start) and numeric == self.features
+        if not (is_matrix := self.is_matrix or (is_first and numeric == self.features)):
+            columns = dict(zip(numeric, matrix.T, strict=True))
+            others = lambda name: _words(frame[name]) if name in is_number else pl.Series([None] * len(frame))
+            table = pl.DataFrame({name: columns[name] if name in columns else others(name) for name in self.features})
         ids = frame[self.roles.id] if self.roles.id else self._index(given, start)
-        layout = replace(self, is_number=is_number, has_index=self.has_index or (ids is not None and not self.roles.id))
-        return layout, Chunk(given, matrix if self.is_matrix else table, matrix if is_plain else None, ids)
+        has_index = self.has_index or (ids is not None and not self.roles.id)
+        layout = replace(self, is_number=is_number, is_matrix=is_matrix, has_index=has_index)
+        return layout, Chunk(given, table, matrix if is_plain else None, ids)
 
     def _is_number(self, column: pl.Series) -> bool | None:
         if column.name in self.roles.categories or column.dtype in (pl.Categorical, pl.Enum):
             return False
         if kind_of(column.dtype) == "set aside" and column.dtype != pl.Null:
             raise InputError(f"The cells of {column.name!r} are not numbers, words or dates. Ignore the column.")
-        first = (
-            as_text(column).str.strip_chars().replace("", None).drop_nulls()[:1]
-            if column.dtype != pl.Duration
-            else column
-        )
-        if first.is_empty():
+        if column.dtype != pl.String:
+            return True if column.count() > (column.dtype.is_float() and column.is_nan().sum()) else None
+        if (first := column.str.strip_chars().replace("", None).drop_nulls()[:1]).is_empty():
             return None
-        return column.dtype != pl.String or bool(first.cast(pl.Float64, strict=False).count() or is_iso_date(first)[0])
+        return bool(first.cast(pl.Float64, strict=False).count() or is_iso_date(first)[0])
 
     def _index(self, given: Any, start: int) -> pl.Series | None:
         """A pandas index, unless it counts the stream's rows or only this chunk's."""
@@ -133,10 +146,6 @@ class Layout:
             return None
         return as_series(index, "id")
 
-    def _check_width(self, width: int) -> None:
-        if width != len(self.names):
-            raise InputError(f"These rows have {width:,} columns, and the stream's have {len(self.names):,}.")
-
 
 def _as_rows(rows: Any, widest: float) -> Any:
     """One row alone becomes a table of one row."""
@@ -150,23 +159,20 @@ def _as_rows(rows: Any, widest: float) -> Any:
             if widest < np.inf and len(rows) and isinstance(rows.index[0], str) != isinstance(rows.name, str):
                 is_row = isinstance(rows.index[0], str)  # names tell more than the length does
             return rows.to_frame().T.infer_objects() if is_row else rows.to_frame()
-        if not (np.isscalar(rows) or isinstance(rows, list | tuple)):
+        if _is_records(rows) or not (np.isscalar(rows) or isinstance(rows, list | tuple)):
             return rows
         cells = np.array(rows, dtype=object)
-        if cells.ndim == 1 and len(cells) and isinstance(cells[0], Mapping):
-            return rows
         rows = cells.astype(float) if all(isinstance(cell, float | int) for cell in cells.flat) else cells
     if rows.ndim > 1 or rows.dtype.names:
         return rows
     return rows.reshape(-1, 1) if rows.size > widest or not rows.size else rows.reshape(1, -1)
 
 
-def _cells(column: pl.Series, is_number: bool | None, start: int) -> pl.Series:
-    if is_number is None:
-        return pl.Series(column.name, [None] * len(column))
-    if is_number:
-        is_ready = column.dtype == pl.Float64
-        return column if is_ready else pl.Series(column.name, as_numbers(column, start), pl.Float64)
+def _is_records(rows: Any) -> bool:
+    return isinstance(rows, list | tuple) and len(rows) > 0 and isinstance(rows[0], Mapping)
+
+
+def _words(column: pl.Series) -> pl.Series:
     text = as_text(column)
     if (text.str.len_chars() > limits.CELL).any():
         raise InputError(f"Column {column.name!r} has a cell of more than {limits.CELL:,} characters. Shorten it.")

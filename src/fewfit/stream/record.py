@@ -24,7 +24,7 @@ NUMBERS = (
 )  # fmt: skip
 
 
-def save(store: Store, engine: Engine, before: Engine, asked: list[Asked], picks: Picks) -> None:
+def save(store: Store, engine: Engine, before: Engine, asked: Asked | None, picks: Picks) -> None:
     """Write what an offer changed. The summary is written whole only after a review."""
     state = {name: getattr(engine, name) for name in NUMBERS}
     stage = asdict(engine.pace) if isinstance(engine.pace, Stage) else None
@@ -41,7 +41,7 @@ def save(store: Store, engine: Engine, before: Engine, asked: list[Asked], picks
         frame = _framed(Kept(*joined(new))).filter(pl.col("facts").arr.first() >= before.seen)
         _append(store, "fresh", before.seen, frame)
     if asked:
-        _append(store, "asked", before.seen, _framed(Kept(*joined(asked))))
+        _append(store, "asked", before.seen, _framed(asked))
         _append(store, "sheets", before.seen, picks.frame)
 
 

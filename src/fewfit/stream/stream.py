@@ -200,6 +200,7 @@ class Stream(Presentable):
                 self._engine = engine
                 self._book.forget(asked)
                 raise
+            self._book.is_behind |= write
 
     def _load(self) -> None:
         store = self.store
@@ -236,12 +237,13 @@ class Stream(Presentable):
                 self._tolerance.steer(engine)
             if part := engine.advance(chunk, first):
                 parts.append(part)
-        picks = picked(Asked(*joined(parts)) if parts else None, chunk, before.seen, engine.layout)
-        if parts:
+        asked = Asked(*joined(parts)) if parts else None
+        picks = picked(asked, chunk, before.seen, engine.layout)
+        if asked:
             with self.transaction():
-                self._book.add(picked(Asked(*joined(parts)), chunk, before.seen, engine.layout))  # its own copy
+                self._book.add(picked(asked, chunk, before.seen, engine.layout))  # its own copy
         if self.store.folder and engine.seen > before.seen:
-            record.save(self.store, engine, before, parts, picks)
+            record.save(self.store, engine, before, asked, picks)
         self._engine = engine
         return picks
 

@@ -59,13 +59,15 @@ class Shape:
         if self.is_plain and chunk.matrix is not None:
             x, remarks = chunk.matrix[rows], None
         else:
-            x, remarks = self.encoding.encode_new(chunk.table[rows], start)
+            table, names = chunk.table[rows], [column.name for column in self.encoding.columns]
+            table = table if isinstance(table, pl.DataFrame) else pl.DataFrame(table, names, orient="row")
+            x, remarks = self.encoding.encode_new(table, start)
         if type(self.basis) is not Linear:
             self._check_range(x)
         parts = [self._leverage(x[first : first + SLICE]) for first in range(0, len(x), SLICE)]
         leverage = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if remarks:
-            leverage[self._is_unseen(chunk.table[rows])] = UNSEEN
+            leverage[self._is_unseen(table)] = UNSEEN
         return x, leverage
 
     def _leverage(self, x: Array) -> Array:
@@ -82,7 +84,7 @@ class Shape:
         if (low < self.inputs.low).any() or (high > self.inputs.high).any():
             self.basis.bind(replace(self.inputs, low=low, high=high))
 
-    def _is_unseen(self, table: pl.DataFrame | Array) -> Array:
+    def _is_unseen(self, table: pl.DataFrame) -> Array:
         """Which rows have a level, or an empty cell, that their column never had."""
         full = [column.name for column in self.encoding.numeric if not column.empty]
         is_unseen: Any = np.isnan(numbers(table, full)).any(axis=1)

@@ -85,7 +85,7 @@ class Iteration:
     rows: Array
     probabilities: Array
     values: Array  # the last x̂_j, at every row of the pool
-    bound: Bound  # on its RMS distance to x*
+    bound: Bound  # on its RMS distance to x* as printed, or to the all-label fit as estimated
     n_j: Array
     labels: Array  # how many so far
     radii: Array  # Δ_j
