@@ -83,15 +83,11 @@ def test_what_cannot_run_is_refused():
         theory.iterate(theory.Design(np.arange(1_000), bases.Haar(4)), y, theory.EstimatedRadius(), 16)
 
 
-def test_theorem_3_0_1_fails_when_the_units_are_large():
-    design, noise, failures = (
-        theory.Design(np.arange(100), bases.Polynomial(0)),
-        np.random.default_rng(0).normal(size=100),
-        [],
-    )
-    for sigma in (1, 1e4):
-        run = theory.iterate(
-            design, sigma * noise, theory.PrintedRadius(sigma, 3 * sigma), 20, ball=3 * sigma, exact=True
-        )
-        failures.append((run.coefficients[1:, 0] ** 2 > theory.theorem_3_0_1(run.radii[:-1])).any())
-    assert failures == [False, True]
+@pytest.mark.parametrize(("sigma", "least", "most"), [(1, 0, 0), (1e4, 3, 6)])
+def test_theorem_3_0_1_fails_when_the_units_are_large(sigma, least, most):
+    design, failures = theory.Design(np.arange(100), bases.Polynomial(0)), 0
+    for seed in range(6):
+        y, radius = np.random.default_rng(seed).normal(0, sigma, 100), theory.PrintedRadius(sigma, 3 * sigma)
+        run = theory.iterate(design, y, radius, 20, seed, ball=3 * sigma, exact=True)
+        failures += (run.coefficients[1:, 0] ** 2 > theory.theorem_3_0_1(run.radii[:-1])).any()
+    assert least <= failures <= most

@@ -100,7 +100,8 @@ def _opened(study: Path | None, records: "Records", settings: dict[str, Any]) ->
         Stream(**given)  # bad options are refused before the first line is waited for
         taken = {settings["label"], *(settings["ignore"] or ()), *(settings["categories"] or ())}
         named_id = next((name for name in records.names if name.casefold() == "id" and name not in taken), None)
-        return Stream(path=study, **{"id": named_id} | given)
+        given.setdefault("id", named_id)
+        return Stream(path=study, **given)
     flow = Stream.open(study)
     kept = flow.steering | vars(flow.roles) | {"model": flow.spelling, "estimator": flow.store.get("estimator")}
     if changed := [f"{name} {kept[name]}" for name, value in given.items() if value != kept[name]]:
