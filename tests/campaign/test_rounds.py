@@ -1,6 +1,7 @@
 """What users of ask-and-tell tools trip on."""
 
 import itertools
+import pickle
 import random
 
 import numpy as np
@@ -217,3 +218,80 @@ def test_a_budget_in_money_is_never_overspent(design):
     assert max(spent) <= 25 and np.mean(spent) > 18
     with pytest.raises(InputError, match="cheapest row left costs 1"):
         plain(cost=cost, design=design).ask(budget=0.5)
+
+
+def test_a_series_is_matched_by_an_evenly_spaced_or_textual_index_and_an_ambiguous_one_is_refused():
+    campaign, y = plain(), pd.Series(Y)
+    campaign.tell([30, 10, 20], y.loc[[10, 20, 30]])
+    campaign.tell([5, 4], pd.Series(Y[4:6], index=["4", "5"]))
+    campaign.tell([7, 8], np.ma.array([Y[7], -999], mask=[False, True]))
+    assert campaign.labels()["label"].to_list() == Y[[4, 5, 7, 10, 20, 30]].tolist()
+    with pytest.raises(InputError, match="ids or only their order"):
+        campaign.tell([1, 0, 2], y[:3])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2020", periods=9, freq="h", tz="Asia/Tokyo"),
+        pd.date_range("2020", periods=9, freq="ns"),
+        pd.period_range("2020", periods=9, freq="M"),
+        pd.CategoricalIndex(range(1, 10)),
+        pd.Index([10**20 + row for row in range(9)]),
+    ],
+)
+def test_any_pandas_index_comes_back_as_it_was(index, tmp_path):
+    pool = pd.DataFrame({0: X[:9, 0], "kind": pd.Categorical([1, 2, 2] * 3)}, index=index)
+    batch = plain(pool, path=tmp_path, cost=lambda rows: np.where(rows["kind"] == 2, 10, 1)).ask(9)
+    pd.testing.assert_frame_equal(batch.rows, pool.loc[batch.ids], check_index_type=False)
+    resumed = Campaign.open(tmp_path)
+    resumed.tell(batch.ids, pool[0])
+    assert (resumed.labels()["label"].to_list(), batch.cost) == (X[:9, 0].tolist(), 63)
+
+
+def test_added_rows_bring_their_ids_labels_and_costs():
+    pool = pd.DataFrame({"x": X[:5, 0]})
+    campaign = plain(pool, label="y", cost=np.ones(5))
+    campaign.add(pd.DataFrame({"x": [1.0, 2.0], "y": [7, None]}, index=[500, 501]), cost=pd.Series({501: 9, 500: 2}))
+    assert campaign.labels().select("id", "y").rows() == [(500, 7)]
+    assert campaign.ask(6).cost == 5 + 9
+    with pytest.raises(InputError, match="was not given cost="):
+        plain(pool).add(pool, cost=np.ones(5))
+
+
+def test_the_label_never_becomes_a_feature():
+    assert plain(pd.DataFrame(np.c_[X, Y]), label=3).status().labelled == 200
+    with pytest.raises(InputError, match="column 'Yield'"):
+        plain({"x": [1, 2], "Yield": [3, 4]}, label="yield")
+
+
+def test_a_withdrawn_label_returns_only_by_a_correction():
+    campaign = plain()
+    campaign.tell([1], [5.0])
+    campaign.correct([1], [None])
+    with pytest.raises(InputError, match="withdrawn"):
+        campaign.tell([1], [5.0])
+    campaign.correct([1], [5.0])
+    assert campaign.status().labelled == 1
+
+
+@pytest.mark.filterwarnings("ignore:The budget is below")
+def test_there_is_no_bound_while_some_rows_have_no_label_to_stand_for_them():
+    campaign = plain(cost=np.where(X[:, 0] > 1, 200, 1))
+    campaign.tell(batch := campaign.ask(budget=50), Y[batch.ids])
+    assert "dearer than" in campaign.fit().gap.reason
+    late = campaign.ask(10)
+    measure(campaign, 10)
+    assert "pending from round 2" in campaign.fit().gap.reason
+    campaign.tell(late, Y[late.ids])
+    assert np.isfinite(campaign.fit().gap.upper)
+
+
+def test_free_rows_do_not_crowd_out_the_others():
+    assert plain(cost=np.arange(200) % 2).ask(40).cost >= 3
+
+
+def test_a_fit_pickles():
+    campaign = Campaign(X, "quadratic", 0, estimator="plain")
+    measure(campaign, 30)
+    assert np.array_equal(pickle.loads(pickle.dumps(campaign.fit())).predict(X), campaign.fit().predict(X))

@@ -35,7 +35,9 @@ def test_rounds_in_new_processes_equal_rounds_in_one(tmp_path):
 
 
 def test_pending_rows_survive_a_move_and_are_not_asked_again(tmp_path):
-    pool = pd.DataFrame(X, index=[f"r{row}" for row in range(300)]).assign(kind=["a", "b", None] * 100)
+    pool = pd.DataFrame(X, columns=[*"abc"], index=[f"r{row}" for row in range(300)]).assign(
+        kind=["a", "b", None] * 100
+    )
     campaign = Campaign(pool, bases.Polynomial(degree=2), path=tmp_path / "old", cost=np.arange(300))
     batch = campaign.ask(10)
     campaign.tell(batch.ids[:4], range(4))

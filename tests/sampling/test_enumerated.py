@@ -11,6 +11,7 @@ from fewfit.sampling.weights import Round, weights
 
 X = np.random.default_rng(0).normal(size=(7, 2))
 SCORES = np.array([1, 2, 3, 4, 5, 6, 40.0])
+COST = np.array([1, 1, 1, 9, 1, 1, 1.0])
 Y = np.array([3, -1, 4, 1, -5, 9, 2.0])
 
 
@@ -59,19 +60,20 @@ def test_independent_coins_held_to_a_count_keep_each_probability(count):
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (1, 1, 5), (3, 4)])
-@pytest.mark.parametrize("first_pool", [7, 5])
-def test_weights_are_unbiased_when_rounds_follow_the_labels_and_the_pool_grows(sizes, first_pool):
+@pytest.mark.parametrize(("first_pool", "first_budget"), [(7, 9), (5, 9), (7, 5)])
+def test_weights_are_unbiased_when_rounds_follow_the_labels_and_the_frame_grows(sizes, first_pool, first_budget):
     def campaign(toss):
         history, positions, rounds, probabilities = [], [], [], []
         for round, count in enumerate(sizes, 1):
-            pool_size = first_pool if round == 1 else 7
-            frame = np.setdiff1d(np.arange(pool_size), positions)
+            pool_size, budget = (first_pool, first_budget) if round == 1 else (7, 9)
+            frame = np.setdiff1d(np.flatnonzero(COST[:pool_size] <= budget), positions)
             p = proportional(SCORES[frame] ** np.tanh(Y[positions].sum()), count)
             drawn = spread(X[frame], p, toss)
-            history.append(Round(pool_size, len(frame), count))
+            history.append(Round(pool_size, len(frame), count, budget))
             positions += frame[drawn].tolist()
             rounds += [round] * count
             probabilities += p[drawn].tolist()
-        return np.bincount(positions, weights(history, *map(np.array, (positions, rounds, probabilities))), 7)
+        drawn = map(np.array, (positions, rounds, probabilities, COST[positions]))
+        return np.bincount(positions, weights(history, *drawn), 7)
 
     assert sum(chance * weight for chance, weight in outcomes(campaign)) == pytest.approx(np.ones(7), abs=1e-8)

@@ -112,3 +112,9 @@ def test_target_weight_as_a_column_values_or_a_function():
     table = pd.DataFrame({"x": [1.0, 2, 5], "w": [1.0, 2, 5]}, index=[30, 10, 20])
     for weight in ("w", [2, 4, 10], lambda rows: rows["x"], table["x"].sort_index()):
         assert make_pool(table, target_weight=weight).q == pytest.approx([3 / 8, 6 / 8, 15 / 8])
+
+
+def test_one_row_in_any_form_and_names_like_an_arrays_still_match_by_name():
+    pool = make_pool({"x1": [1, 2], "x0": [3, 5]})
+    for row in ({"x0": 8, "x1": 7}, pd.Series({"x0": 8, "x1": 7}), pl.DataFrame({"x0": [8], "x1": [7]})):
+        assert encoded(pool, row) == [[7, 8]]

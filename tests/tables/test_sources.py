@@ -127,3 +127,7 @@ def test_a_long_scan_shows_progress_on_standard_error(monkeypatch, capsys):
     fewfit.select(X, 10, "linear")
     printed = capsys.readouterr()
     assert "Scanning 9,000 rows" in printed.err and not printed.out
+
+
+def test_a_small_dask_pool_in_several_partitions():
+    assert same(outcome(dask.array.from_array(X[:100], chunks=25)), outcome(X[:100]))

@@ -92,7 +92,12 @@ def _expansion(model: Basis, functions: dict[str, Function], intercept: bool, in
             raise InputError(f"The term {name} is not finite at {where}. Change the term, or leave out such rows.")
         return values
 
-    widths = {name: columns(name, inputs.typical).shape[1] for name in functions}
+    typical = {name: columns(name, inputs.typical) for name in functions}
+    for name, values in typical.items():
+        few = slice(len(values) // 3 + 1)
+        if not np.allclose(columns(name, inputs.typical[few]), values[few], atol=1e-9 * np.abs(values).max()):
+            raise InputError(f"The term {name} depends on other rows, as a mean does. Make it a function of one row.")
+    widths = {name: values.shape[1] for name, values in typical.items()}
     check_dimension(intercept + sum(widths.values()), model)
     names = [f"{name}[{j}]" if width > 1 else name for name, width in widths.items() for j in range(width)]
     return Expansion(

@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from fewfit import limits
 from fewfit.bases.basis import Basis, Expansion
 from fewfit.errors import InputError
-from fewfit.rows import Array, Block, Population, sliced, slices
+from fewfit.rows import Array, Block, Inputs, Population, sliced, slices
 
 WELL_CONDITIONED = 1e-7  # a unit-diagonal Gram matrix with no smaller eigenvalue keeps about 8 digits under Cholesky
 DEPENDENT = 1e-10  # a term this close, relative to its length, to the span of the earlier ones adds nothing
@@ -24,6 +25,8 @@ class Space:
     The whitener is triangular, so the first j of z span the first j terms in `kept`; the others depend on these.
     """
 
+    basis: Basis
+    inputs: Inputs
     expansion: Expansion
     whitener: Array  # (terms, dimension)
     kept: Array
@@ -34,8 +37,12 @@ class Space:
         """The space of a basis on a pool, computed once."""
         spaces = _known.setdefault(pool, {})
         if basis not in spaces:
-            spaces[basis] = _orthonormalise(basis.bind(pool.inputs), pool)
+            spaces[basis] = _orthonormalise(basis, pool)
         return spaces[basis]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An expansion is made of closures, which do not pickle."""
+        return _rebuilt, (self.basis, self.inputs, self.whitener, self.kept, self.norms)
 
     @property
     def dimension(self) -> int:
@@ -82,8 +89,13 @@ class Space:
         return [self.expansion.names[term] for term in np.argsort(-share, kind="stable") if share[term] > 0.3]
 
 
-def _orthonormalise(expansion: Expansion, pool: Population) -> Space:
+def _rebuilt(basis: Basis, inputs: Inputs, whitener: Array, kept: Array, norms: Array) -> Space:
+    return Space(basis, inputs, basis.bind(inputs), whitener, kept, norms)
+
+
+def _orthonormalise(basis: Basis, pool: Population) -> Space:
     """Find R with R'R = G'D_q G / n: by Cholesky where that is accurate, else by a second pass of blocked QR."""
+    expansion = basis.bind(pool.inputs)
     terms = len(expansion.names)
     if terms > limits.DIMENSION:
         raise InputError(
@@ -117,7 +129,7 @@ def _orthonormalise(expansion: Expansion, pool: Population) -> Space:
         kept, factor = kept[independent], _triangle(unit[:, independent])
     whitener = np.zeros((terms, len(kept)))
     whitener[kept] = np.linalg.inv(factor) / norms[kept, None]
-    return Space(expansion, whitener, kept, norms)
+    return Space(basis, pool.inputs, expansion, whitener, kept, norms)
 
 
 def _triangle(*blocks: Array) -> Array:

@@ -9,6 +9,7 @@ from fewfit import limits
 from fewfit.errors import InputError, counted, listing
 from fewfit.rows import Array
 from fewfit.tables.frames import comes_from
+from fewfit.tables.ids import id_list, index_of, order_by_index
 
 
 def paired(ids: Any, labels: Any) -> tuple[Any, Array]:
@@ -17,10 +18,17 @@ def paired(ids: Any, labels: Any) -> tuple[Any, Array]:
         if not (isinstance(ids, Mapping) or (comes_from(ids, "pandas") and ids.ndim == 1)):
             raise InputError("Give the ids and their labels, or one mapping from id to label.")
         ids, labels = list(ids.keys()), [label for _, label in ids.items()]
-    ids = [ids] if np.isscalar(ids) else list(ids.tolist() if getattr(ids, "dtype", "") == np.int64 else ids)
-    if comes_from(labels, "pandas") and _is_indexed_by(labels, ids):
-        labels = labels.loc[ids]
+    ids = id_list(ids)
+    order = order_by_index(labels, ids) if comes_from(labels, "pandas") and len(labels) == len(ids) else None
+    if order is not None and (order != np.arange(len(ids))).any():
+        if index_of(labels) is None:
+            raise InputError(
+                "The labels' index counts 0, 1, 2, ..., which could be their ids or only their order. "
+                "Give labels.loc[ids] for the one, or labels.to_numpy() for the other."
+            )
+        labels = labels.iloc[order]
     cells = np.array(labels.to_list() if hasattr(labels, "to_list") else labels, dtype=object, ndmin=1)
+    cells = np.where(np.ma.getmaskarray(labels), np.array(None), cells) if np.ma.isMaskedArray(labels) else cells
     if cells.ndim > 2 or (cells.ndim == 2 and cells.shape[1] != 1):
         raise InputError(f"The labels have shape {cells.shape}. A campaign has one label: give one column of them.")
     if len(cells) != len(ids):
@@ -41,12 +49,6 @@ def distinct(ids: list[Any], positions: Array, values: Array) -> dict[int, tuple
         if not np.isnan(value) and (first := answers.setdefault(position, (id, value))[1]) != value:
             raise InputError(f"The id {id} has two labels, {first:g} and {value:g}. Keep one; nothing was stored.")
     return answers
-
-
-def _is_indexed_by(labels: Any, ids: list[Any]) -> bool:
-    """A series that carries the ids is matched by them; a plain count 0, 1, 2, ... carries nothing."""
-    index = labels.index
-    return type(index).__name__ != "RangeIndex" and index.is_unique and set(index) == set(ids)
 
 
 def _number(cell: Any) -> float:

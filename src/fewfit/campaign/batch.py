@@ -83,10 +83,16 @@ def request_for(pool: Pool, ledger: Ledger, seed: int, n: int | None, budget: fl
     if not len(costs) or costs.min() > budget:
         left = f"the cheapest row left costs {costs.min():g}" if len(costs) else "0 rows remain"
         raise InputError(f"A budget of {budget:g} buys no row: {left}.")
-    if dear := int(np.count_nonzero(costs > budget)):
+    request = Request(float(budget), ledger.taken, seed, round, in_money=True)
+    if dear := too_dear(pool, request):
         message = f"The budget is below the cost of {counted(dear, 'row')}, which this round cannot stand for."
-        warnings.warn(message, FewfitWarning, stacklevel=3)
-    return Request(float(budget), ledger.taken, seed, round, in_money=True)
+        warnings.warn(message, FewfitWarning, stacklevel=4)
+    return request
+
+
+def too_dear(pool: Pool, request: Request) -> int:
+    """How many untaken rows cost more than the round's whole budget."""
+    return int(np.count_nonzero(np.delete(pool.cost, request.taken) > request.amount)) if request.in_money else 0
 
 
 def draw_round(pool: Pool, model: Model, design: str, ledger: Ledger, request: Request) -> Draw:

@@ -86,6 +86,8 @@ class Campaign(Presentable):
         campaign.store, campaign._own_model, campaign._table, campaign._pool = Store.open(path), model, pool, None
         if (kind := campaign.store.get("kind")) != "campaign":
             raise InputError(f"The study at {path} is a {kind}, and not a campaign over a pool.")
+        if model is not None and (stored := campaign.store.get("model")) != model_record(model):
+            raise InputError(f"This study's model is {listing(stored.values())}. To change it, call set_model.")
         return campaign
 
     def ask(self, n: int | None = None, *, budget: float | None = None) -> Batch:
@@ -99,7 +101,7 @@ class Campaign(Presentable):
             request = request_for(pool, ledger, self.seed, n, budget)
             draw = draw_round(pool, self.model, design, ledger, request)
             if draw.planned:
-                events.record_round(self.store, design, ledger, draw)
+                events.record_round(self.store, pool, design, ledger, request, draw)
         return Batch(pool, draw.positions, draw.probabilities, request.round)
 
     def tell(self, ids: Any, labels: Any = None) -> Told:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from fewfit.campaign.answers import distinct, paired
+from fewfit.campaign.batch import too_dear
 from fewfit.campaign.ledger import Ledger
 from fewfit.campaign.store import Store
 from fewfit.errors import InputError, listing
-from fewfit.sampling.draw import Draw
+from fewfit.sampling.draw import Draw, Request
 from fewfit.tables.cells import as_numbers, refuse_extremes
 from fewfit.tables.frames import as_frame
 from fewfit.tables.pool import Pool
@@ -34,16 +35,19 @@ def tell(store: Store, pool: Pool, ids: Any, labels: Any) -> Told:
     answers = distinct(ids, pool.ids.positions(ids), values)
     ledger = Ledger.read(store)
     current = dict(zip(ledger.known.positions.tolist(), ledger.known.labels.tolist(), strict=True))
-    answered = set(ledger.entries.positions[~ledger.entries.is_pending].tolist())
     told: dict[int, list[float]] = {}  # a label that was corrected since still counts as told
     for position, label in store.rows("SELECT position, label FROM events WHERE label IS NOT NULL"):
-        if position in answered:
-            told.setdefault(position, []).append(label)
+        told.setdefault(position, []).append(label)
     news = {
         position: value
         for position, (_, value) in answers.items()
         if not any(math.isclose(value, earlier, rel_tol=SAME) for earlier in told.get(position, ()))
     }
+    if withdrawn := [answers[at][0] for at in answers if at not in news and at not in current]:
+        raise InputError(
+            f"This label of the id {listing(withdrawn)} was withdrawn. Nothing was stored. "
+            "Leave it out or, to restore it, correct the row."
+        )
     if clashes := [f"id {answers[at][0]} has {current[at]!r}, not {news[at]!r}" for at in news if at in current]:
         raise InputError(
             f"Some rows already have another label: {listing(clashes, 5)}. Nothing was stored. "
@@ -96,9 +100,9 @@ def record(store: Store, kind: str, labels: dict[int, float], note: str = "") ->
     store.insert("events", "position, kind, label, note, after_round", rows)
 
 
-def record_round(store: Store, design: str, ledger: Ledger, draw: Draw) -> None:
-    round = len(ledger.history) + 1
-    counts = (round, design, ledger.pool_size, ledger.remaining, draw.planned)
-    store.insert("rounds", "round, design, pool_size, frame, planned", [counts])
-    rows = zip(draw.positions.tolist(), draw.probabilities.tolist(), strict=True)
-    store.insert("asked", "position, round, probability", ((position, round, p) for position, p in rows))
+def record_round(store: Store, pool: Pool, design: str, ledger: Ledger, request: Request, draw: Draw) -> None:
+    budget = request.amount if request.in_money else None
+    facts = (request.round, design, pool.size, ledger.remaining, draw.planned, budget, too_dear(pool, request))
+    store.insert("rounds", "round, design, pool_size, frame, planned, budget, too_dear", [facts])
+    rows = zip(draw.positions.tolist(), draw.probabilities.tolist(), pool.cost[draw.positions].tolist(), strict=True)
+    store.insert("asked", "position, probability, cost, round", ((*row, request.round) for row in rows))

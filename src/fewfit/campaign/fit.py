@@ -173,9 +173,7 @@ class Fit(FrozenRegressor, Presentable):
                 "try a larger model, or an audit"
             )
         if self.ledger.uncovered and not self._classical:
-            return (
-                f"no bound until the next round: no label stands for the {counted(self.ledger.uncovered, 'row')} added"
-            )
+            return f"no bound yet: {self.ledger.uncovered}"
         return ""
 
     @cached_property

@@ -17,6 +17,7 @@ CANDIDATES_PER_PICK = 10  # a large pool is thinned to this many rows for each o
 FEWEST_CANDIDATES = 2_000
 PILOT = 1_024  # rows that set the thinning rate and the floor
 FLOOR = 0.05  # no row scores below this share of the mean: the paper's p_min
+CHEAP = 0.04  # a row that costs less than this share of the mean is favoured no further
 FREE = 1e-12  # stands in for a cost of zero
 
 
@@ -96,26 +97,29 @@ def draw_uniform(pool: Population, request: Request) -> Draw:
 
 def scorer(pool: Population, guide: Guide) -> Callable[[Block], Array]:
     """q·score/√cost, floored so that every row has a chance."""
-    floor = FLOOR * guide.score(pool.sample(PILOT).x).mean() or 1.0
-    return lambda block: np.maximum(guide.score(block.x), floor) * _worth(block.q, block.cost)
+    pilot = pool.sample(PILOT)
+    floor, worth = FLOOR * guide.score(pilot.x).mean() or 1.0, _worth(pilot)
+    return lambda block: np.maximum(guide.score(block.x), floor) * worth(block.q, block.cost)
 
 
-def _worth(q: Array, cost: Array) -> Array:
-    return (q + 1e-9) / np.sqrt(cost + FREE)
+def _worth(pilot: Block) -> Callable[[Array, Array], Array]:
+    """q/√cost, in which free rows do not crowd out all others."""
+    cheap = CHEAP * pilot.cost.mean() or 1.0
+    return lambda q, cost: (q + 1e-9) / np.sqrt(np.maximum(cost, cheap))
 
 
 def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Array, Array]:
     """The rows with u < p₁ = min(1, c·score), with their scores and p₁. A pilot sample sets c."""
     score = scorer(pool, guide)
     pilot = pool.sample(PILOT)
-    pilot_scores = score(pilot)
+    pilot_scores, worth = score(pilot), _worth(pilot)
     price = np.average(pilot.cost.clip(FREE), weights=pilot_scores) if request.in_money else 1
     wanted = max(CANDIDATES_PER_PICK * request.amount / price, FEWEST_CANDIDATES)
     typical = np.minimum(pilot_scores, np.quantile(pilot_scores, 0.995))
     c = rate(typical, len(pilot) * wanted / (pool.size - len(request.taken)))
 
     def screen(start: int, count: int, q: Array, cost: Array) -> Array:
-        return np.flatnonzero(uniforms(request.seed, request.round, start, count) < c * guide.ceiling * _worth(q, cost))
+        return np.flatnonzero(uniforms(request.seed, request.round, start, count) < c * guide.ceiling * worth(q, cost))
 
     def keep(block: Block) -> list[tuple[Block, Array]]:
         if not len(block):
@@ -125,7 +129,7 @@ def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Arra
         return [(block[rows], scores[rows])]
 
     for attempt in itertools.count(1):
-        pays = c * guide.ceiling * _worth(pilot.q, pilot.cost).mean() < 0.3
+        pays = c * guide.ceiling * worth(pilot.q, pilot.cost).mean() < 0.3
         blocks, parts = zip(*pool.fold(keep, operator.add, guide.width, screen if pays else None), strict=True)
         candidates, scores = blocks[0].join(*blocks[1:]), np.concatenate(parts)
         if c == np.inf or (candidates.cost.sum() if request.in_money else len(candidates)) >= 2 * request.amount:

@@ -1,6 +1,6 @@
 """Unbiased weights over rounds (a batch form of Farquhar, Gal and Rainforth 2021)."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -14,26 +14,28 @@ class Round:
     pool_size: int  # rows added later were not in its frame
     frame: int  # M, the rows that it could have drawn
     planned: float  # how many it was expected to draw
+    budget: float = np.inf  # dearer rows were not in its frame either
+    too_dear: int = 0  # how many those were
     returned: float = 1.0  # the share of its rows that are no longer pending
     unknown: float = 1.0  # the share of the rows that it passed over and that have not been measured unasked since
 
 
-def weights(history: list[Round], positions: Array, rounds: Array, probabilities: Array) -> Array:
+def weights(history: list[Round], positions: Array, rounds: Array, probabilities: Array, costs: Array) -> Array:
     """w = a_k/p + Σ_{j>k} a_j for a row drawn in round k (from 1) with probability p, and 1 in round 0.
 
     Each round alone gives an unbiased total: the rows asked before it, plus its own rows over p. The a_k, which
     average these totals, are proportional to 1/M_{k+1} − 1/M_k and sum to 1 over the rounds that had the row in
-    their pool. Where some of a round is pending, its returned rows stand in for the rest.
+    their frame. Where some of a round is pending, its returned rows stand in for the rest.
     """
     result = np.ones(len(rounds))
     if not history:
         return result
-    pool_size, frame, planned, returned, unknown = np.array([list(vars(past).values()) for past in history]).T
-    shares = returned * planned / (frame * np.maximum(frame - planned, 1e-9))
+    pool_size, frame, planned, budget, _, returned, unknown = np.array([astuple(past) for past in history]).T
     asked = rounds > 0
     k = rounds[asked] - 1
-    remaining = np.cumsum(shares[::-1])[::-1]
-    first = np.searchsorted(pool_size, positions[asked], side="right")
-    own = 1 + (1 / probabilities[asked] - 1) * unknown[k]
-    result[asked] = (shares[k] * own + remaining[k] - shares[k]) / (remaining[first] * returned[k])
+    in_frame = (positions[asked, None] < pool_size) & (costs[asked, None] <= budget)
+    shares = in_frame * (returned * planned / (frame * np.maximum(frame - planned, 1e-9)))
+    own = shares[np.arange(len(k)), k] * (1 + (1 / probabilities[asked] - 1) * unknown[k])
+    later = shares.sum(axis=1, where=np.arange(len(history)) > k[:, None])
+    result[asked] = (own + later) / (shares.sum(axis=1) * returned[k])
     return result

@@ -105,20 +105,16 @@ class Encoding:
         """A table without the pool's names, such as an array, matches by position."""
         names = [column.name for column in self.columns]
         needed = [column.name for column in self.columns if column.kind != "set aside"]
-        given = names_of(rows)
-        has_names = isinstance(rows, pl.DataFrame) and given != _plain_names(len(given))
-        missing = [name for name in needed if name not in set(given)]
-        if has_names and not missing:
+        given, is_frame = names_of(rows), isinstance(rows, pl.DataFrame)
+        missing = sorted({*needed} - {*given}) if is_frame else needed
+        if given == names or not missing:
             return rows
-        if not has_names or names == _plain_names(len(names)):
-            if not has_names and given == names:
-                return rows
-            for order in (names, needed):
-                if len(given) == len(order):
-                    frame = as_frame(rows)
-                    return frame.rename(dict(zip(frame.columns, order, strict=True)))
-            raise InputError(f"The table has {len(given)} columns, and the pool has {len(names)}: {listing(names)}.")
-        raise InputError(f"The table lacks the pool's columns {listing(missing)}. It has {listing(given)}.")
+        if is_frame and _plain_names(len(names)) != names and _plain_names(len(given)) != given:
+            raise InputError(f"The table lacks the pool's columns {listing(missing)}. It has {listing(given)}.")
+        for order in (names, needed):
+            if len(given) == len(order):
+                return as_frame(rows).rename(dict(zip(given, order, strict=True)))
+        raise InputError(f"The table has {len(given)} columns, and the pool has {len(names)}: {listing(names)}.")
 
     def _complete(self, rows: Table, values: Array, gappy: Sequence[int]) -> Array:
         if len(self.labels) == len(self.numeric) and not gappy:

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,6 +45,16 @@ def as_table(data: Any) -> Table:
     return _from_array(data if isinstance(data, np.ndarray) else np.array(data, dtype=object))
 
 
+def lone_row_as_table(data: Any, names: Sequence[str]) -> Any:
+    """One row given as a vector, a dict or a pandas series; anything else is left as it is."""
+    if comes_from(data, "pandas") and data.ndim == 1 and set(names) <= set(map(str, data.index)):
+        return [data.to_dict()]
+    if isinstance(data, Mapping):
+        return data if all(np.ndim(cells) for cells in data.values()) else [data]
+    is_vector = isinstance(data, np.ndarray | list | tuple) and len(data) == len(names) > 1
+    return [data] if is_vector and not np.ndim(data[0]) and not isinstance(data[0], Mapping | np.void) else data
+
+
 def _from_array(array: Array) -> Table:
     if array.dtype.names:
         return as_table({name: array[name] for name in array.dtype.names})
@@ -51,6 +62,7 @@ def _from_array(array: Array) -> Table:
         raise InputError(f"A table has rows and columns, but this has shape {array.shape}. Give an array or a frame.")
     array = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind in "fiub":
+        array = array.astype(float) if array.dtype == np.longdouble else array
         return np.ma.filled(array.astype(float), np.nan) if hasattr(array, "mask") else np.asarray(array)
     frame = as_table(dict(zip(names_of(array), array.T, strict=True)))
     return frame.to_numpy() if frame.width and all(dtype.is_numeric() for dtype in frame.dtypes) else frame
@@ -67,22 +79,33 @@ def as_series(values: Any, name: str) -> pl.Series:
             codes = pl.Series(pandas.Categorical(values).codes).replace(-1, None)
             return as_text(levels).gather(codes).cast(pl.Categorical)
         if isinstance(values.dtype, pandas.DatetimeTZDtype):
-            return pl.Series(name, values.to_numpy(dtype="datetime64[us]")).dt.replace_time_zone("UTC")
+            return as_series(values.to_numpy(dtype=values.dtype.base), name).dt.replace_time_zone("UTC")
         is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind != "O"
         values = values.to_numpy() if is_plain else np.where(values.isna(), None, values.to_numpy(dtype=object))
     array = values if isinstance(values, np.ndarray) else np.array(list(values), dtype=object)
     if array.ndim != 1 or array.dtype.kind == "c":
         raise InputError(f"Each cell of {name!r} must hold one real number, word or date.")
     if array.dtype.kind in "Mm":
-        return pl.Series(name, array.astype(f"{array.dtype.kind}8[us]"))
+        return pl.Series(name, array if array.dtype.name.endswith("[ns]") else array.astype(f"{array.dtype.kind}8[us]"))
     if array.dtype.kind != "O":
-        return pl.Series(name, array)
-    cells = [None if isinstance(cell, float | np.floating) and cell != cell else cell for cell in array]
-    cells = [cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell for cell in cells]
+        return pl.Series(name, array.astype(float) if array.dtype == np.longdouble else array)
+    return _from_objects(name, [_plain(cell) for cell in array])
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, float | np.floating | Decimal):
+        return None if cell != cell else float(cell)
+    return cell.item() if isinstance(cell, np.integer | np.bool_ | np.str_) else cell
+
+
+def _from_objects(name: str, cells: list[Any]) -> pl.Series:
     kinds = {type(cell) for cell in cells} - {type(None)}
     if kinds == {int, float}:
-        return pl.Series(name, cells, dtype=pl.Float64, strict=False)
-    if len(kinds) < 2 and not (series := pl.Series(name, cells)).dtype.is_object():
+        return pl.Series(name, [None if cell is None else float(cell) for cell in cells])
+    if kinds == {np.datetime64}:
+        return as_series(np.array(cells, dtype="datetime64"), name)
+    is_huge = kinds == {int} and max(abs(cell or 0) for cell in cells) >= 2**63
+    if len(kinds) < 2 and not is_huge and not (series := pl.Series(name, cells)).dtype.is_object():
         return series
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells])
 

@@ -2,49 +2,63 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fewfit.errors import InputError, listing
-from fewfit.tables.frames import as_frame, as_series, as_table, as_text, names_of, stack
+from fewfit.tables.cells import as_numbers
+from fewfit.tables.frames import Table, as_frame, as_text, names_of, stack
 from fewfit.tables.ids import index_of
+from fewfit.tables.options import per_row
 from fewfit.tables.pool import Pool
-from fewfit.tables.sources import InMemory
 
 
 def grown(pool: Pool, rows: Any, given: dict[str, Any]) -> Pool:
     """The pool with more rows after its own. `given` has their ids, target weights and costs, where not in columns."""
-    if not (isinstance(pool.source, InMemory) and pool.source.is_resident):
+    if not pool.source.is_resident:
         raise InputError("This pool stays on disk, so rows cannot be added to it. Start a study on the larger pool.")
-    old, new = pool.source.table, as_table(rows)
-    if isinstance(old, pl.DataFrame):
-        new = as_frame(new)
-        optional = {pool.roles.label, *pool.roles.ignore, *(c.name for c in pool.columns if c.kind == "set aside")}
-        if missing := [name for name in old.columns if name not in {*new.columns, *optional}]:
-            raise InputError(f"The new rows lack the pool's columns {listing(missing)}. Give every column.")
-        pool.encoding.encode_new(new)  # refuses a word in a column of numbers
-        shared = [_like(old[name], new[name]) for name in old.columns if name in new.columns]
-        table = pl.concat([old.cast({pl.Enum: pl.Categorical}), pl.DataFrame(shared)], how="diagonal_relaxed")
-    elif len(names_of(new)) != old.shape[1]:
-        raise InputError(f"The new rows have {new.shape[1]} columns, and the pool has {old.shape[1]}.")
-    else:
-        table = stack([old, new.to_numpy() if isinstance(new, pl.DataFrame) else new])
-    given = given | {"id": index_of(rows) if given["id"] is None else given["id"]}
-    extras = {}
-    for role, column in pool.extras.items():
-        if given[role] is None:
+    new = Pool(rows)
+    table = _joined(pool, new.source.take(np.arange(new.size)))
+    extras, index = {}, index_of(rows)
+    for role, value in given.items():
+        old, column = pool.extras.get(role), None if value is None else per_row(new, role, value)
+        if role == "id" and pool.roles.id is None:
+            column = index if column is None and pool.is_pandas else column
+            old = pl.int_range(pool.size, eager=True).alias("id") if old is None and column is not None else old
+        if old is not None and column is not None:
+            extras[role] = stack([old.to_frame(), _like(old, column.alias(old.name)).to_frame()]).to_series()
+        elif old is not None:
             raise InputError(f"The pool has a {role} for each row, so the new rows need theirs. Give {role}=.")
-        parts = [column.to_frame(), _like(column, as_series(given[role], column.name)).to_frame()]
-        extras[role] = stack(parts).to_series()
+        elif column is not None:
+            raise InputError(f"The pool was not given {role}= as values, so the new rows cannot be. Leave it out.")
     larger = Pool(table, pool.roles, extras, pool.is_pandas)
     larger.check()
     return larger
+
+
+def _joined(pool: Pool, new: Table) -> Table:
+    old, label = pool.source.take(np.arange(pool.size)), pool.roles.label
+    if not isinstance(old, pl.DataFrame):
+        if new.shape[1] != old.shape[1]:
+            raise InputError(f"The new rows have {new.shape[1]} columns, and the pool has {old.shape[1]}.")
+        new = as_frame(new).select(names_of(old)) if set(names_of(new)) == set(names_of(old)) else new
+        values = np.column_stack([as_numbers(column) for column in as_frame(new)])
+        return stack([old, values if isinstance(old, np.ndarray) else type(old)(values)])
+    new = as_frame(new)
+    optional = {label, *pool.roles.ignore, *(column.name for column in pool.columns if column.kind == "set aside")}
+    if missing := [name for name in old.columns if name not in {*new.columns, *optional}]:
+        raise InputError(f"The new rows lack the pool's columns {listing(missing)}. Give every column.")
+    pool.encoding.encode_new(new)  # refuses a word in a column of numbers
+    columns = [_like(old[name], new[name]) for name in old.columns if name in new.columns and name != label]
+    columns += [pl.Series(label, as_numbers(new[label]), pl.Float64)] if label in new.columns else []
+    return pl.concat([old.cast({pl.Enum: pl.Categorical}), pl.DataFrame(columns)], how="diagonal_relaxed")
 
 
 def _like(old: pl.Series, new: pl.Series) -> pl.Series:
     """New cells in a type that leaves the old ones as they are."""
     if old.dtype == pl.String:
         return as_text(new)
-    if old.dtype.is_numeric() and new.dtype.is_numeric():
+    if old.dtype == pl.Null or (old.dtype.is_numeric() and new.dtype.is_numeric()):
         return new
     try:
         return as_text(new).cast(pl.Categorical) if old.dtype in (pl.Categorical, pl.Enum) else new.cast(old.dtype)

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from fewfit.errors import InputError
-from fewfit.tables.frames import as_series, comes_from
-from fewfit.tables.ids import index_of
+from fewfit.tables.frames import as_series
+from fewfit.tables.ids import index_of, order_by_index
 from fewfit.tables.pool import Pool, Roles
 
 
@@ -27,35 +27,49 @@ def make_pool(
 
     `target_weight` may also be a second table, of the cases that matter.
     """
-    per_row = {"id": index_of(table) if id is None else id, "target_weight": target_weight, "cost": cost}
-    named = {role: value for role, value in per_row.items() if isinstance(value, str)}
-    roles = Roles(label=label, ignore=_names(ignore), categories=_names(categories), **named)
-    pool = Pool(table, roles)
-    for role, value in per_row.items():
+    if not (label is None or isinstance(label, str | int)):
+        raise InputError("A campaign has one label, and label= takes its name. Give known labels with tell.")
+    given = {"id": id, "target_weight": target_weight, "cost": cost}
+    named = {role: str(value) for role, value in (given | {"label": label}).items() if isinstance(value, str | int)}
+    pool = Pool(table, Roles(ignore=_names(ignore), categories=_names(categories), **named))
+    if id is None and (index := index_of(table)) is not None:
+        pool = pool.with_extra("id", index, table.index)
+    for role, value in given.items():
         if value is not None and role not in named:
-            pool = Pool(pool.source, roles, pool.extras | {role: _values(pool, role, value, table)}, pool.is_pandas)
+            is_cases = role == "target_weight" and _is_table(value, pool)
+            pool = pool.with_extra(role, _likeness(pool, value) if is_cases else per_row(pool, role, value))
     pool.check()
     return pool
 
 
-def _names(columns: Sequence[str] | str) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(map(str, columns))
-
-
-def _values(pool: Pool, role: str, value: Any, table: Any) -> pl.Series:
-    name = str(getattr(value, "name", "") or role)
-    if role == "target_weight" and (isinstance(value, Path | pl.LazyFrame | dict) or np.ndim(value) == 2):
-        from fewfit.tables.target import target_ratio
-
-        even = Pool(pool.source, pool.roles)
-        return pl.Series(role, even.apply(target_ratio(even, even.apply(np.array, value))))
-    if callable(value):
-        function = value
+def per_row(pool: Pool, role: str, value: Any) -> pl.Series:
+    """A column from values or from a function, which sees a table in memory whole and any other block by block."""
+    if callable(value) and pool.source.is_resident:
+        value = value(pool.rows(np.arange(pool.size)))
+    elif callable(function := value):
         of_block = lambda start, rows: np.ravel(function(pool.native(rows, start + np.arange(rows.shape[0]))))
         value = np.concatenate([*pool.source.map(of_block)])
-    elif comes_from(value, "pandas") and comes_from(table, "pandas") and value.ndim == 1 and role != "id":
-        is_labelled_alike = hasattr(value, "index") and value.index.is_unique and table.index.isin(value.index).all()
-        value = value.loc[table.index] if is_labelled_alike else value
+    index = None if pool.original is None or role == "id" else pool.original.index
+    is_shuffled = index is not None and not index.equals(getattr(value, "index", None))
+    if is_shuffled and (order := order_by_index(value, index)) is not None:
+        value = value.iloc[order]
     if np.ndim(value) != 1:
-        raise InputError(f"{role}= takes the name of a column, or one value for each row.")
-    return as_series(value, name)
+        raise InputError(f"{role}= takes the name of a column, or a vector with one value for each row.")
+    return as_series(value, str(getattr(value, "name", "") or role))
+
+
+def _names(columns: Any) -> tuple[str, ...]:
+    return (str(columns),) if isinstance(columns, str | int) else tuple(map(str, () if columns is None else columns))
+
+
+def _is_table(value: Any, pool: Pool) -> bool:
+    """A column as long as the pool is not taken for a table: it may as well be the weights."""
+    if isinstance(value, Path | pl.LazyFrame | dict):
+        return True
+    return np.ndim(value) == 2 and (np.shape(value) != (pool.size, 1) or hasattr(value, "columns"))
+
+
+def _likeness(pool: Pool, cases: Any) -> pl.Series:
+    from fewfit.tables.target import target_ratio
+
+    return pl.Series("target_weight", pool.apply(target_ratio(pool, pool.apply(np.array, cases))))

@@ -16,7 +16,7 @@ from fewfit.rows import Array, Block, Inputs, Screen, T
 from fewfit.tables.cells import as_numbers
 from fewfit.tables.decoding import decode
 from fewfit.tables.encoding import Encoding, warn_of
-from fewfit.tables.frames import Table, as_frame, comes_from
+from fewfit.tables.frames import Table, as_frame, comes_from, lone_row_as_table, stack
 from fewfit.tables.ids import Ids
 from fewfit.tables.sources import BLOCK_CELLS, Source, source_of
 from fewfit.tables.summary import Moments
@@ -48,7 +48,8 @@ class Pool:
         is_pandas: bool = False,
     ) -> None:
         self.source: Source = source_of(table)
-        self.is_pandas = is_pandas or comes_from(table, "pandas")
+        self.original = table.copy(deep=False) if comes_from(table, "pandas") else None
+        self.is_pandas = is_pandas or self.original is not None or comes_from(table, "dask.dataframe")
         self.roles, self.extras, self.size = roles or Roles(), extras or {}, self.source.size
         names = self.source.names
         if not self.size:
@@ -61,12 +62,22 @@ class Pool:
                 nearest = difflib.get_close_matches(str(name), names, 1)
                 hint = f"Did you mean {nearest[0]!r}?" if nearest else f"It has {listing(names)}."
                 raise InputError(f"The table has no column named {name!r}. {hint}")
+        label = self.roles.label
+        if label and label not in names and (alike := [n for n in names if n.strip().lower() == label.strip().lower()]):
+            raise InputError(f"The label is {label!r}, but the table has a column {alike[0]!r}. Use its exact name.")
         self.features = [name for name in names if name not in {*special, self.roles.label}]
         self._samples: dict[int, Block] = {}
 
     @cached_property
     def ids(self) -> Ids:
         return Ids(self.size, self._column("id"))
+
+    def with_extra(self, role: str, column: pl.Series, index: Any = None) -> "Pool":
+        """The same rows with their ids, target weights or costs. `index` is the pandas index that ids came from."""
+        pool = Pool(self.source, self.roles, self.extras | {role: column}, self.is_pandas)
+        pool.original = self.original
+        pool.ids = Ids(self.size, column, index) if role == "id" else self.ids
+        return pool
 
     @cached_property
     def q(self) -> Array:
@@ -144,6 +155,8 @@ class Pool:
         return Pool(self.source.take(np.arange(size)), self.roles, extras, self.is_pandas)
 
     def rows(self, positions: Array) -> Any:
+        if self.original is not None:
+            return self.original.iloc[positions]
         return self.native(self.source.take(positions), positions)
 
     def native(self, rows: Table, positions: Array) -> Any:
@@ -181,9 +194,8 @@ class Pool:
     def map(self, function: Callable[[Array], T], table: Any = None) -> Iterator[tuple[int, Table, T]]:
         """(start, rows, function(x)) for each block of another table, or of the pool."""
         encoding, remarks = self.encoding, set()
-        if isinstance(table, np.ndarray | list) and np.ndim(table) == 1 and len(table) == len(self.features) > 1:
-            table = table if isinstance(table[0], dict) else [table]  # one row
-        source, is_own = (self.source, True) if table is None else (source_of(table), False)
+        is_own = table is None
+        source = self.source if is_own else source_of(lone_row_as_table(table, self.features))
 
         def on_rows(start: int, rows: Table) -> tuple[int, Table, T, set[str]]:
             x, novel = (encoding.encode(rows), set()) if is_own else encoding.encode_new(rows, start)
@@ -210,7 +222,7 @@ class Pool:
         """A small pool is encoded once and kept."""
         if self.size > self.source.block_rows(len(self.encoding.labels)):
             return None
-        rows = self.source.fold(lambda _, rows: rows, operator.add)
+        rows = stack(self.source.fold(lambda _, rows: [rows], operator.add))
         return self._block(np.arange(self.size), self.encoding, rows)
 
     def _block(self, positions: Array, encoding: Encoding, rows: Table) -> Block:

@@ -1,7 +1,7 @@
 """The collection 𝒫 of section 2.4: candidate probabilities for every row."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,10 @@ class Schemes:
 
         Without a budget they are probabilities. With one they are scores, scaled to expect that many labels.
         """
-        if np.isscalar(candidates) or getattr(candidates, "shape", None) == (design.n,):  # one scheme, not n constants
+        is_vector = (
+            isinstance(candidates, Sized) and not isinstance(candidates, Mapping) and len(candidates) == design.n
+        )
+        if np.isscalar(candidates) or (is_vector and all(map(np.isscalar, candidates))):  # one scheme, not n constants
             candidates = [candidates]
         named = candidates if isinstance(candidates, Mapping) else {f"p{k + 1}": p for k, p in enumerate(candidates)}
         if not named:
