@@ -4,14 +4,15 @@ Gain is the mean squared gap of least squares on random rows, divided by the str
 same budget. The gap is the RMS distance, over the table, to least squares on every label.
 """
 
-from contextlib import nullcontext
+import warnings
+from contextlib import nullcontext, suppress
 from unittest import mock
 
 import numpy as np
 import tables
 
+from fewfit import NotEnoughLabels, Stream
 from fewfit.stream import balance
-from fewfit.stream.stream import Stream
 
 CHUNK = 250
 RANDOM_RUNS = 400
@@ -54,13 +55,32 @@ class Problem:
         squared = np.mean((fit.predict(self.table.features) - self.best) ** 2)
         return squared, squared <= fit.gap.upper**2, len(fit.labelled) / self.budget
 
+    def holds_throughout(self, seed: int) -> bool:
+        """Whether the plain fit's bound holds each time that the rows have grown by a tenth."""
+        order = np.random.default_rng([seed, 1]).permutation(len(self.table.y))
+        x, y = self.table.x[order], self.table.y[order]
+        stream = Stream("linear", self.budget, len(y), seed, estimator="plain")
+        while stream.seen < len(y):
+            ids = stream.offer(x[stream.seen : max(round(1.1 * stream.seen), len(y) // 12)]).ids
+            stream.tell(ids, y[ids])
+            with suppress(NotEnoughLabels), warnings.catch_warnings(action="ignore"):
+                fit = stream.fit()
+                if np.mean((fit.predict(self.table.x) - self.best) ** 2) > fit.gap.upper**2:
+                    return False
+        return True
+
 
 def main() -> None:
     parser = tables.arguments(__doc__, runs=30)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--coverage", action="store_true", help="measure how often the bound holds at all looks")
     options = parser.parse_args()
     problems = [Problem(table) for table in tables.load(options.folder, only=options.only)]
     tables.print_header(problem.table.name for problem in problems)
+    if options.coverage:
+        held = np.array([[problem.holds_throughout(seed) for seed in range(options.runs)] for problem in problems])
+        tables.print_row(f"held at all looks ({held.mean():.1%})", held.mean(axis=1))
+        return
     for title in options.methods:
         estimator, setting = METHODS[title]
         with setting():

@@ -160,3 +160,9 @@ def test_seeds_differ_and_the_callers_rows_are_not_kept_by_reference(source):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         Stream(**options)
+
+
+def test_more_levels_than_labels_do_not_use_up_the_budget():
+    levels = np.random.default_rng(0).zipf(1.5, 2_000) % 200
+    picks = Stream("auto", budget=40, horizon=2_000, seed=0).offer(pl.DataFrame({"kind": [f"k{k}" for k in levels]}))
+    assert np.sum(picks.ids > 1_000) >= 10

@@ -64,7 +64,7 @@ class Engine:
     asked: tuple[Asked, ...] = ()
 
     reviewed: int = 0  # rows seen at the last review
-    terms: int = 0  # the most that the labels planned by then could bear
+    planned: int = 0  # labels, by then
     shape_rows: int = SHAPE_ROWS
     surprise: float = 0.0
     mean_score: float = 1.0
@@ -133,18 +133,20 @@ class Engine:
 
     def _far(self, leverage: Array, dimension: int) -> tuple[Array, bool, bool]:
         """Add up the pull, leverage/rows, that far rows have on A. Says whether the last row left calls for a review,
-        and whether it lies in a direction of its own."""
+        and whether it lies in a direction of its own, for which the labels suffice."""
         if np.isnan(leverage).any():
             row = self.seen + int(np.isnan(leverage).argmax())
             raise InputError(f"The model's functions are not finite in row {row:,} (counting from 0).")
-        if self.reviewed < FAR * dimension / 2:  # so early, every row is far
-            return leverage.clip(max=FAR * dimension), False, False
+        rows = self.reviewed
+        is_early = rows < FAR * dimension / 2  # so that every row is far, and none is worth more for it
+        can_afford = rows >= 1.5 * dimension and 2 * dimension <= max(self.expected, self.planned + 20)
+        is_new = leverage > NEW * rows
+        tamed = np.where(is_new | is_early, leverage.clip(max=FAR * dimension), leverage)
         for row in np.flatnonzero(leverage > FAR * dimension).tolist():
-            pull = min(leverage[row] / self.reviewed, NEW)
-            self.surprise += float(np.float32(min(pull, 1)))
-            if pull == NEW or self.surprise >= max(1, dimension / FAR):
-                return leverage[: row + 1].clip(max=NEW * self.reviewed), True, pull == NEW
-        return leverage, False, False
+            self.surprise += 0 if is_early else float(np.float32(min(leverage[row] / rows, 1)))
+            if (is_new[row] and can_afford) or self.surprise >= max(1, dimension / FAR):
+                return tamed[: row + 1], True, bool(is_new[row] and can_afford)
+        return tamed, False, False
 
     def _draw(self, x: Array | None, scores: Array, u: Array) -> list[tuple[float, ...]]:
         """Round COPIES·p at random to a whole number of copies of the row, then halve them.
@@ -189,7 +191,7 @@ class Engine:
         size = max(int(np.clip(PER_LABEL * max(self.expected, self.copies // COPIES), *SUMMARY)), 8 * terms)
         summary, self.threshold = Sampled(*joined(self.summary + self.fresh)).thinned(size, self.threshold)
         self.summary, self.fresh = (summary,), ()
-        self.reviewed, self.surprise, self.terms = self.seen, 0.0, self.copies // (COPIES * LABELS_PER_TERM)
+        self.reviewed, self.surprise, self.planned = self.seen, 0.0, self.copies // COPIES
         self.shape_rows = SHAPE_ROWS + 8 * terms
         for name in ("shape", "waves"):
             vars(self).pop(name, None)
@@ -220,4 +222,4 @@ class Engine:
         if len(self.bases) == 1:
             return self.bases[0]
         sizes = np.array([len(basis.bind(pool.inputs).names) for basis in self.bases])
-        return self.bases[int(np.argmax(sizes * (sizes <= max(self.terms, sizes.min()))))]
+        return self.bases[int(np.argmax(sizes * (sizes <= max(self.planned / LABELS_PER_TERM, sizes.min()))))]

@@ -23,7 +23,7 @@ from fewfit.stream.pacing import Budget, Stage
 from fewfit.tables.pool import Pool
 
 ENDLESS = 10**6  # an endless stream counts as this many times the rows seen
-NEGLIGIBLE = 1.0  # labels' worth of rows that may lie outside the labels' reach, and still leave a bound
+NEGLIGIBLE = 0.05  # labels' worth of rows, for each input, that may lie beyond the labels' reach and leave a bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,8 @@ class StreamFit(Fit):
             super().__init__(OfWholeStream(estimator, rows, seen / span, is_settled), rows.pool, ledger, confidence)
             fact = f"no label bears on {listing(terms)} (about {counted(round(share * seen), 'row')})"
             self._premises += (f"{fact}; the fit and its bounds leave them out",)
-            self._unreached = f"no bound: {fact}" if share * labelled > NEGLIGIBLE else ""
+            tolerated = max(1, NEGLIGIBLE * len(self.pool.inputs.names))
+            self._unreached = f"no bound: {fact}" if share * labelled > tolerated else ""
         self.model = estimator.model
 
     def predict(self, rows: Any = None) -> Array:

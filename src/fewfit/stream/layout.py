@@ -111,7 +111,8 @@ class Layout:
             if name not in self.is_number and (verdict := self._is_number(frame[name])) is not None
         }
         numeric = [name for name in self.features if is_number.get(name)]
-        table = matrix = numbers(frame, numeric, start)
+        matrix = numbers(frame, numeric, start)
+        table: Table = matrix
         is_plain = _is_complete(matrix, numeric, start) and numeric == self.features
         if not (is_matrix := self.is_matrix or (is_first and numeric == self.features)):
             columns = dict(zip(numeric, matrix.T, strict=True))

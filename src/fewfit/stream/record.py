@@ -19,7 +19,7 @@ from fewfit.tables.frames import as_frame
 from fewfit.tables.pool import Roles
 
 NUMBERS = (
-    "seen", "copies", "expected", "threshold", "reviewed", "terms", "shape_rows", "surprise", "mean_score", "step",
+    "seen", "copies", "expected", "threshold", "reviewed", "planned", "shape_rows", "surprise", "mean_score", "step",
     "step_total", "look",
 )  # fmt: skip
 
