@@ -17,12 +17,12 @@ import polars as pl
 from tables import Table, arguments, load
 
 import fewfit
-from fewfit.campaign.planning import Target, plan_for
+from fewfit.campaign.planning import FAINT, Target, plan_for
 
 SINGLE_ROUNDS = (50, 200, 1_000)
 CHAIN = (30, 30, 60, 120, 240)
 MOST = 0.7  # of a table that may be labelled
-GRID = np.unique(np.outer([30, 36, 42, 50], 2 ** np.arange(7)))
+STEPS = np.geomspace(0.05, 1, 60)
 
 
 def synthetic(rows=5_000):
@@ -75,12 +75,13 @@ def judge(table, fit):
 
 
 def outlook(fit):
-    """The bounds that a stop is judged by, and their forecasts at the counts of `GRID`."""
+    """The bounds that a stop is judged by, and the labels foreseen for targets at the `STEPS` below each."""
     found = {}
     for quantity in ["error", "gap"] if fit.fitted.projection else ["error"]:
         plan = plan_for(fit, Target(quantity, 0))
+        foreseen = [plan.forecast.labels_for(plan.bound.upper * step) for step in STEPS]
         found[f"{quantity}_stop"] = plan.bound.upper
-        found[f"{quantity}_curve"] = plan.forecast.upper(GRID).tolist()
+        found[f"{quantity}_foreseen"] = [count if chance >= FAINT else 10**9 for count, chance in foreseen]
         found[f"{quantity}_lowest"] = plan.forecast.lowest
     return found
 
@@ -104,20 +105,23 @@ def rms(values):
 
 
 def print_coverage(looks, quantity):
-    """Tightness is the median bound over the true 95% quantile, within one table and count of labels."""
+    """Tightness is the median bound over the true 95% quantile. To pool counts of labels and tables, each truth is
+    first divided by the median bound of its own table and count."""
     truth, upper = pl.col(quantity), pl.col(f"{quantity}_upper")
-    cells = looks.group_by("table", "labels").agg(
-        fits=pl.len(), held=(truth <= upper).sum(), tightness=upper.median() / truth.quantile(0.95, "linear")
+    looks = looks.with_columns(held=truth <= upper, relative=truth / upper.median().over("table", "labels"))
+    tightness = 1 / pl.col("relative").quantile(0.95, "linear")
+    figures = pl.len().alias("fits"), pl.mean("held"), tightness.alias("tightness")
+    tables, real = looks.group_by("table").agg(figures).sort("table"), ~pl.col("table").str.starts_with("~")
+    print(f"\nThe 95% bound on the {quantity} held in {looks['held'].mean():.1%} of {len(looks):,} fits.")
+    print(
+        f"On the median real table its tightness is {tables.filter(real)['tightness'].median():.2f}.", tables, sep="\n"
     )
-    summary = pl.sum("fits"), (pl.sum("held") / pl.sum("fits")).alias("coverage"), pl.median("tightness")
-    print(f"\nThe 95% bound on the {quantity}", cells.select(summary), sep="\n")
-    for key in "table", "labels":
-        print(cells.group_by(key).agg(summary).sort(key))
+    print(looks.filter(real).group_by("labels").agg(figures).sort("labels"))
 
 
 def print_stopping(looks, quantity):
     """A hard target for a stop is the table's median truth at some look. Forecasts aim at its median later bound."""
-    missed, near, hopeless = {look: [] for look in range(len(CHAIN))}, {1: [], 2: []}, []
+    missed, near, hopeless = {look: [] for look in range(len(CHAIN))}, {2: [], 4: []}, []
     for _, table in looks.filter("is_chain").group_by("table"):
         typical = table.group_by("labels").agg(pl.median(quantity, f"{quantity}_stop")).sort("labels").rows()
         for _, run in table.sort("labels").group_by("seed", maintain_order=True):
@@ -125,16 +129,18 @@ def print_stopping(looks, quantity):
             hopeless += list(run[f"{quantity}_lowest"] > truths.min())
             for look, (_, target, _) in enumerate(typical):
                 missed[look].append(bool((truths[stops <= target][:1] > target).any()))
-            for count, stop, curve in run["labels", f"{quantity}_stop", f"{quantity}_curve"].rows():
-                for steps in near:
-                    for target in [later for labels, _, later in typical[:-1] if labels == count * 2**steps]:
-                        if stop > target:
-                            foreseen = crossing(GRID[count <= GRID], np.array(curve)[count <= GRID], target)
-                            taken = crossing(counts[counts >= count], stops[counts >= count], target)
-                            near[steps].append(0.5 <= foreseen / min(taken, 1.5 * counts[-1]) <= 2)
-    print(f"\nStopping on the {quantity}: missed targets", *(f"{np.mean(misses):.1%}" for misses in missed.values()))
-    print("  forecasts within a factor of 2:", *(f"{np.mean(hits):.0%} at {2**k} times" for k, hits in near.items()))
-    print(f"  a value reached later had been called unreachable: {np.mean(hopeless):.1%}")
+            starts = run["labels", f"{quantity}_stop", f"{quantity}_foreseen"].rows()
+            for (count, stop, curve), (later, _, target) in itertools.product(starts, typical[:-1]):
+                if later / count in near and stop > target:
+                    foreseen = np.exp(np.interp(target / stop, STEPS, np.log(curve)))
+                    taken = crossing(counts[counts >= count], stops[counts >= count], target)
+                    near[later / count].append(0.5 <= foreseen / min(taken, 2 * counts[-1]) <= 2)
+    print(f"\nStops on the {quantity} that missed:", *(f"{np.mean(misses):.1%}" for misses in missed.values()))
+    print(
+        "Forecasts within a factor of 2:",
+        *(f"{np.mean(hits):.0%} at {k} times the labels;" for k, hits in near.items()),
+    )
+    print(f"A value that was reached later had been called unreachable: {np.mean(hopeless):.1%}")
 
 
 def crossing(counts, bounds, target):

@@ -25,7 +25,8 @@ def test_an_influence_is_the_change_when_its_row_is_dropped():
     z, y, q, w = rng.standard_normal((12, 3)), rng.standard_normal(12), rng.random(12), 1 + 5 * rng.random(12)
     solve = lambda rows: np.linalg.lstsq((z * np.sqrt(q * w)[:, None])[rows], (y * np.sqrt(q * w))[rows])[0]
     without = np.array([solve(np.arange(12) != row) for row in range(12)])
-    jackknife = (solve(slice(None)) - without) * np.sqrt(1 - 1 / w)[:, None]
+    leverage = np.square(np.linalg.qr(z * np.sqrt(q * w)[:, None]).Q).sum(axis=1)
+    jackknife = (solve(slice(None)) - without) * np.sqrt((1 - 1 / w) / (1 + leverage))[:, None]
     assert influences(z, q, w, y - (z * without).sum(axis=1)) == pytest.approx(jackknife)
 
 

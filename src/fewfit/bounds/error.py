@@ -7,22 +7,29 @@ from fewfit.bounds.bound import Bound, failure_rate
 from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW, unlabelled_shares
 from fewfit.rows import Array, Labelled
 
-UNSEEN_ROW = 0.7  # of the largest part that one row plays in the estimate
-UNSEEN_TAIL = 0.5  # of the estimate, over the root of the effective count
+UNSEEN_ROW = 0.6
+UNSEEN_LABEL = 0.3
+UNSEEN_TAIL = 0.4
 
 
 def estimated_error(residuals: Array, labelled: Labelled, confidence: float) -> Bound:
     """The mean square S = Σ a r² of left-out residuals, with an allowance M for the tail that the sample missed.
 
     A sample without large errors gives both a low S and a low variance V, which is why S + 1.65√V fails. Here S + M
-    is taken to be gamma distributed about the truth, with variance V + M².
+    is taken to be gamma distributed about the truth, with variance V + M². With k = 1/Σa² the effective count, M/S is
+
+        0.6 max(a r²)/S                 one more row like the one that weighs most,
+      + 0.3 max((y − ȳ)²)/(k var y)     since long-tailed labels bring long-tailed errors,
+      + 0.4/√k                          for a tail of which the sample shows no sign.
     """
     shares, unit = unlabelled_shares(labelled), np.abs(residuals).max()
     losses = (residuals / (unit or 1)) ** 2
     if not (mean := shares @ losses):
         return Bound(0.0, 0.0, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE))
     variance = mean_variance(losses / mean, labelled)
-    unseen = UNSEEN_ROW * (shares * losses).max() / mean + UNSEEN_TAIL * np.linalg.norm(shares)
+    deviations, typical = np.square((labelled.y - shares @ labelled.y)[shares > 0]), shares @ shares
+    longest = deviations.max() / (shares[shares > 0] @ deviations or 1) * typical
+    unseen = UNSEEN_ROW * (shares * losses).max() / mean + UNSEEN_LABEL * min(longest, 1) + UNSEEN_TAIL * typical**0.5
     shape = (1 + unseen) ** 2 / (variance + unseen**2)
     factor = float(np.sqrt((1 + unseen) * shape / gammaincinv(shape, failure_rate(confidence))))
     estimate = float(unit * np.sqrt(mean))

@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from fewfit.bounds.bound import Bound
 from fewfit.rows import Array
 
 GRID = 400  # label counts tried, in geometric steps
+DRIFT = 0.4  # the standard error of an estimate, as a share of its bound's margin
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,23 @@ class Forecast:
         return np.sqrt(self.floor**2 + (self.bound.estimate**2 - self.floor**2) * decay)
 
     def upper(self, labels: Array) -> Array:
-        margin = math.log(self.bound.upper / self.bound.estimate) if self.bound.estimate else 0.0
-        variance = self.count / labels / (1 if self.floor is None else self._left(labels))
-        return self.estimate(labels) * np.exp(self.lasting + (margin - self.lasting) * np.sqrt(variance))
+        variance = self.count / labels / (1 if self.floor is None else self._left(labels).clip(1e-2))
+        return self.estimate(labels) * np.exp(self.lasting + (self._margin - self.lasting) * np.sqrt(variance))
 
-    def labels_for(self, target: float) -> int | None:
-        """The fewest labels in all at which the bound should be down to the target, if any short of every row."""
-        labels = np.unique(np.geomspace(self.count, max(self.pool_size - 1, self.count), GRID).round())
-        with np.errstate(over="ignore"):
-            enough = labels[self.upper(labels) <= target]
-        return int(enough[0]) if len(enough) else None
+    def labels_for(self, target: float) -> tuple[int, float]:
+        """The labels in all that bring the bound down to the target, if any do; and the chance that some do.
+
+        Today's estimate has an error of its own, which further labels will reveal. So the bound at m labels is taken
+        to be log-normal about the curve, and the answer is the median count among the futures that reach the target.
+        """
+        labels = np.unique(np.geomspace(self.count + 1, max(self.pool_size - 1, self.count + 1), GRID).round())
+        deviation = DRIFT * self._margin * np.sqrt(1 - self.count / labels) + 1e-9
+        chances = np.maximum.accumulate(ndtr(np.log(target / self.upper(labels).clip(1e-300)) / deviation))
+        return int(labels[np.argmax(chances >= chances[-1] / 2)]), float(chances[-1])
+
+    @property
+    def _margin(self) -> float:
+        return math.log(self.bound.upper / self.bound.estimate) if self.bound.estimate else 0.0
 
     def _left(self, labels: Array) -> Array:
         return np.maximum(self.pool_size - labels, 1e-9) / max(self.pool_size - self.count, 1)

@@ -4,20 +4,12 @@ import numpy as np
 from scipy.special import fdtri, stdtrit
 
 from fewfit.bounds.bound import Bound
-from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW, shortfall
+from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW
 from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Projection
 from fewfit.rows import Array, Labelled
 
-
-def estimated_gap(projection: Projection, labelled: Labelled, confidence: float, pool_size: int | None = None) -> Bound:
-    """A bound on |theta − theta*|, which is the RMS distance over the pool, since the basis is orthonormal there."""
-    if len(labelled) == pool_size:
-        return Bound(0.0, 0.0, confidence, "proved", ("every row is labelled",))
-    needed, reason = shortfall(labelled, projection.space.dimension)
-    if needed:
-        return Bound.absent(reason, confidence)
-    return norm_bound(influences_of(projection, labelled), confidence)
+UNSEEN_ROW = 0.5  # of the largest |u|², for the tail that the sample missed
 
 
 def influences_of(projection: Projection, labelled: Labelled) -> Array:
@@ -25,25 +17,31 @@ def influences_of(projection: Projection, labelled: Labelled) -> Array:
 
 
 def influences(z: Array, q: Array, weights: Array, residuals: Array) -> Array:
-    """u_i = √(1 − 1/w_i) (Z'WZ)⁻¹ z_i q_i w_i r_i, a row for each label, where r are left-out residuals.
+    """u_i = √((1 − 1/w_i)/(1 + h_i)) (Z'WZ)⁻¹ z_i q_i w_i r_i, a row for each label, where r are left-out residuals.
 
+    The leverage h takes back what leaving a row out adds to its residual, but never more than half.
     V = Σ u u' is the sandwich covariance of theta. Any linear map of theta has the influences u @ map.
     """
-    solver = LeastSquares.of(z, q * weights).solver
-    return (solver * (np.sqrt(np.maximum(1 - 1 / weights, 0)) * residuals)).T
+    squares = LeastSquares.of(z, q * weights)
+    return (squares.solver * np.sqrt((1 - 1 / weights).clip(0) / (1 + squares.influence)) * residuals).T
 
 
 def norm_bound(u: Array, confidence: float) -> Bound:
-    """|Σ ±u_i|² ≤ tr V · F(ν₁, ν₂), with ν₁ = (tr V)²/tr V² and ν₂ the degrees of freedom in tr V."""
+    """|theta − theta*|² ≤ (tr V + max|u|²/2)·F(ν₁, ν₂), with ν₁ = (tr V)²/tr V² and ν₂ the freedom in tr V.
+
+    The basis is orthonormal on the pool, so that is the squared gap. A row's product with itself is left out of both
+    parts of ν₁, which it would pull towards 1.
+    """
     scale = np.abs(u).max()
     if scale == 0:
         return Bound(0.0, 0.0, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE))
     u = u / scale
     parts = np.einsum("ij,ij->i", u, u)
-    directions = parts.sum() ** 2 / np.sum((u.T @ u) ** 2)
+    own = parts @ parts
+    directions = np.clip((parts.sum() ** 2 - own) / max(np.sum((u.T @ u) ** 2) - own, 1e-12), 1, u.shape[1])
     freedom = float(degrees_of_freedom(parts))
     estimate = float(scale * np.sqrt(parts.sum()))
-    upper = estimate * float(np.sqrt(fdtri(directions, freedom, confidence)))
+    upper = float(scale * np.sqrt((parts.sum() + UNSEEN_ROW * parts.max()) * fdtri(directions, freedom, confidence)))
     terms = {"directions": float(directions), "freedom": freedom}
     return Bound(estimate, upper, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE), terms=terms)
 

@@ -23,7 +23,9 @@ Quantity = Literal["error", "gap"]
 Verdict = Literal["met", "more", "doubtful", "unreachable", "unknown"]
 
 LOOKS = 3  # a stop is judged at δ/LOOKS, since a user who looks after every round has several chances to be lucky
-FLEXIBLE_RATE = 0.5
+FAINT = 0.1  # a chance of reaching the target below which no count of labels is given
+GAP_RATE = 1.3  # a squared gap falls faster than 1/m, since the spread and the assistant both improve with m
+FLEXIBLE_RATE = 0.5  # the slowest fall of a flexible model's excess error
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Target:
 class Plan:
     """The answer to "can I stop?". `message` says it in words.
 
-    verdict: "met"; "more", with `more_labels`; "doubtful", when no count of labels is expected to do; "unreachable",
+    verdict: "met"; "more", with `more_labels`; "doubtful", when no count of labels may do; "unreachable",
         when the target is clearly below the noise; or "unknown", with no bound yet or no target.
     bound: what is held against the target, a little wider than the fit's own so that it allows for repeated looks.
     """
@@ -123,16 +125,19 @@ def plan_for(fit: Fit, target: Target | None) -> Plan:
             f"labelled, this model's error should stay above {expected.lowest:.3g}."
         )
         return Plan("unreachable", message, target, bound, None, expected)
-    if (total := expected.labels_for(target.value)) is None and quantity == "error":
+    total, chance = expected.labels_for(target.value)
+    if quantity == "error" and chance < FAINT:
         message = (
             f"The target of {target.value:g} is probably out of reach: it is too close to the noise, or below it. "
             f"The error should level off near {expected.estimate(np.array(fit.pool.size)):.3g}."
         )
         return Plan("doubtful", message, target, bound, None, expected)
-    needed = min(max((total or fit.pool.size) - count, 1), fit.pool.size - count)
-    more = counted(needed, "more label")
-    message = f"The target of {target.value:g} for the {quantity} is not met yet: it should take about {more}."
-    return Plan("more", message, target, bound, needed, expected)
+    needed = (total if chance >= FAINT else fit.pool.size) - count
+    start, more = f"The target of {target.value:g} for the {quantity}", counted(needed, "more label")
+    if quantity == "error" and chance < 0.5:
+        message = f"{start} is close to the noise. If it can be met at all, it should take about {more}."
+        return Plan("doubtful", message, target, bound, needed, expected)
+    return Plan("more", f"{start} is not met yet: it should take about {more}.", target, bound, needed, expected)
 
 
 def forecast(fit: Fit, quantity: Quantity = "error") -> Forecast | None:
@@ -163,11 +168,12 @@ def _bound(fit: Fit, quantity: Quantity, confidence: float) -> Bound:
 
 
 def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
+    """`excess` is the share of the mean squared error that more labels can remove, and `doubt` its standard error."""
     count, size = len(fit.labelled), fit.pool.size
     if quantity == "gap":
         directions = bound.terms.get("directions", 0)
         lasting = math.log(chdtri(directions, 1 - bound.confidence) / directions) / 2 if directions else 0.0
-        return Forecast(bound, count, size, 1.2, None, lasting)
+        return Forecast(bound, count, size, GAP_RATE, None, lasting)
     if not bound.estimate:
         return Forecast(bound, count, size, 1.0, 0.0)
     if hasattr(fit.model, "basis"):
@@ -175,6 +181,7 @@ def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
     else:
         rise, doubt = _rise_on_halving(fit)
         rate = max(FLEXIBLE_RATE, math.log2(1 + max(rise, 0)))
+        doubt = math.hypot(doubt, count**-0.5)  # few labels can hide structure that looks like noise
         excess, doubt = max(rise, 0) / (2**rate - 1), doubt / (2**rate - 1)
     floor = bound.estimate * math.sqrt(max(1 - excess, 0))
     hopeful_floor = bound.estimate * math.sqrt(max(1 - excess - ndtri(bound.confidence) * doubt, 0))
