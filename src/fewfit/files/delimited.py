@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -12,7 +12,7 @@ import polars as pl
 
 from fewfit import limits
 from fewfit.errors import InputError
-from fewfit.files.grid import Grid, kinds_in
+from fewfit.files.grid import Grid, kinds_in, match
 from fewfit.files.header import HEAD, Header, find_header
 from fewfit.files.numbers import EITHER_WAY, MISSING_TEXT
 from fewfit.files.reading import Reading, note
@@ -26,14 +26,16 @@ def read_delimited(data: bytes, source: str, reading: Reading, kinds: Mapping[st
     """`kinds` has the names that the header may hold, and what their columns are."""
     data = _as_utf8(data, source, reading.encoding)
     top = data if len(data) <= LARGE else data[: data.find(b"\n", LARGE) + 1 or None]
-    separator = reading.separator or _sniff(top.decode(errors="replace"))
-    head = list(islice(_rows(top.decode(errors="replace"), separator, source, whole=top is data), HEAD))
+    text = top.decode(errors="replace")
+    given = reading.separator or _between(kinds, text)
+    separator = given or _sniff(text)
+    head = list(islice(_rows(text, separator, source, whole=top is data), HEAD))
     rows, lines = [[cell.strip() for cell in row] for _, row in head], [line for line, _ in head]
     if separator == " " and len(rows) > 1 and rows[0][0] == "#" and len(rows[0]) > len(rows[1]):  # numpy.savetxt
         del rows[0][0]
     header = find_header(rows, lines, source, list(kinds), reading.header)
     kinds = kinds_in(header.names, kinds)
-    if not reading.separator and separator != ";" and len(rows) > 1 and all(";" in "".join(row) for row in rows):
+    if not given and separator != ";" and len(rows) > 1 and all(";" in "".join(row) for row in rows):
         raise InputError(f"{source}: its cells could be separated by ';' or by {separator!r}. Pass --separator.")
     first = lines[header.start] if header.start < len(lines) else len(data) + 1
     parsed = None
@@ -71,6 +73,12 @@ def _decoded(data: bytes, encoding: str, source: str) -> str:
         raise InputError(
             f"{source}, line {line}: this is not {encoding} text. Pass --encoding, such as cp1252."
         ) from None
+
+
+def _between(names: Iterable[str], text: str) -> str | None:
+    """The separator of a first line that holds the expected names, as that of a sheet does."""
+    line = re.split(r"[\r\n]", text, maxsplit=1)[0].replace('"', "")
+    return next((separator for separator in ",;\t" if len(match(names, line.split(separator))) > 1), None)
 
 
 def _sniff(text: str) -> str:
