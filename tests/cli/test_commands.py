@@ -189,6 +189,7 @@ def test_costs_and_a_budget(fewfit, lab):
 def test_a_pool_left_on_disk_is_found_again(fewfit, lab):
     lab.pool.write_parquet("pool.parquet")
     fewfit("init t pool.parquet --in-place --label y --id name --model linear --estimator plain --seed 1")
+    fewfit("export t -o pool.parquet", code=2)
     Path("pool.parquet").rename("moved.parquet")
     fewfit("ask t -n 20", code=4)
     assert fewfit("ask t -n 20 --pool moved.parquet").out == fewfit("ask s -n 20").out

@@ -72,6 +72,7 @@ def test_repeated_ids_are_refused_by_name(fewfit):
 
 def test_a_part_of_a_sheet_then_more_rows_and_a_lost_sheet(fewfit, lab):
     fewfit("ask s -n 10 -o one.csv")
+    assert "0 labels stored, 10 blank" in fewfit("tell s one.csv").err
     first = lab.fill("one.csv", [20, 21, 22, 23])
     assert "4 labels stored, 6 blank" in fewfit("tell s one.csv").err
     assert "pending from before: 6 rows" in fewfit("ask s -n 10 -o two.csv").err

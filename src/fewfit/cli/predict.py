@@ -45,7 +45,8 @@ def predict(
     fit = frozen_fit(campaign) if audited else campaign.fit(confidence)
     out.write(_blocks(fit, campaign.pool.id_name, confidence, rows, with_columns))
     if out.path:
-        say(f"Wrote {out.path}: from {counted(len(fit.labelled), 'label')}, with {100 * confidence:g}% intervals.")
+        labels = counted(len(fit.labelled), "label")
+        say(f"Wrote {out.path}: predictions from {labels}, with {100 * confidence:g}% intervals.")
 
 
 def _blocks(
@@ -62,7 +63,7 @@ def _blocks(
         if table is None:
             ids = pool.id_column(positions)
         else:
-            ids = rows[id] if isinstance(rows, pl.DataFrame) and id in rows else pl.Series(id, positions)
-        given = pl.DataFrame([ids, *(as_frame(rows).drop(id, strict=False) if with_columns else ())])
+            ids = rows[id] if isinstance(rows, pl.DataFrame) and id in rows else pl.Series("id", positions)
+        given = pl.DataFrame([ids, *(as_frame(rows).drop(ids.name, strict=False) if with_columns else ())])
         names = [f"fewfit_{name}" if name in given else name for name in ("prediction", "lower", "upper")]
         yield given.hstack(pl.DataFrame(values, names, orient="row"))

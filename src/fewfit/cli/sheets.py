@@ -67,11 +67,13 @@ def protect(campaign: "Campaign", path: Path | None, only_sheets: bool = False) 
     """Refuse to replace a file that holds labels not yet told. With `only_sheets`, refuse any but a sheet, too."""
     from fewfit.files.sheets import sheet_of
 
-    if path is None or not path.is_file() or not path.stat().st_size:
+    if path is None:
         return
     pool, entries = campaign.pool, campaign.ledger.entries
-    if pool.source.path and pool.source.path in (path.resolve(), *path.resolve().parents):
-        raise InputError(f"{path} is this study's pool. Write to another file.")
+    if pool.source.path in (path.resolve(), *path.resolve().parents):
+        raise InputError(f"Writing {path} would change this study's pool. Write to another place.")
+    if not path.is_file() or not path.stat().st_size:
+        return
     grid = existing(path, pool.id_name, campaign.label)
     is_sheet = grid is not None and pool.id_name in grid.cells and campaign.label in grid.cells
     if only_sheets and not (grid and is_sheet and grid.cells.height <= (entries.rounds > 0).sum()):

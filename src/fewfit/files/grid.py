@@ -28,6 +28,9 @@ class Grid:
 
     def __post_init__(self) -> None:
         refuse_wide(self.cells.width, self.source)
+        for name in self.cells.columns:
+            if name == "*" or (name.startswith("^") and name.endswith("$")):  # polars reads these as patterns
+                raise InputError(f"{self.source}: a column cannot be named {name!r}. Rename it.")
 
     def where(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"

@@ -53,7 +53,7 @@ class Sheet:
 
         Such a sheet belongs to another study, or had some of its columns sorted without the others.
         """
-        differing = compared = pl.Series([0] * len(self.ids))
+        differing = compared = pl.zeros(len(self.ids), pl.Int64, eager=True)
         shared = [column for column in known if column.dtype.is_numeric() and column.name in self.columns.grid.cells]
         for column in shared[:50]:
             ours = column.cast(pl.Float64)
