@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from fewfit.bases.space import Space
-from fewfit.errors import counted, listing
 from fewfit.fitting.fixed import Fixed
 from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Fitted, Projection
@@ -57,15 +56,8 @@ class Assisted(Fixed):
             held_out,
             f"{plain.description}, assisted by a Gaussian process",
             Projection(space, theta, residuals),
-            outlier_notes(assistant.outliers, y),
+            assistant.notes,
         )
-
-
-def outlier_notes(is_outlier: Array, y: Array) -> tuple[str, ...]:
-    if not is_outlier.any():
-        return ()
-    values = listing(f"{value:g}" for value in y[is_outlier])
-    return (f"Check {counted(int(is_outlier.sum()), 'label')} that the others do not explain: {values}.",)
 
 
 def _project(space: Space, x: Array, values: Array, weights: Array) -> Array:

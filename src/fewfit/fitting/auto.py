@@ -1,27 +1,37 @@
-"""model="auto": a Gaussian process, stacked with extra trees where they help."""
+"""model="auto": a Gaussian process that sums linear, additive and kernel models, stacked with extra trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewfit.errors import NotEnoughLabels
-from fewfit.fitting.assisted import outlier_notes
 from fewfit.fitting.model import Fitted
+from fewfit.fitting.trees import fit_trees
 from fewfit.fitting.views import Views
 from fewfit.rows import Array, Labelled, Population, sliced
 from fewfit.sampling.draw import Guide
+
+FEW_LABELS = 16  # too few to steer the draw, or to grow trees
+VARIANCE_WORK = 10_000_000  # rows times labels, past which the variance is not worked out for every row
+TREES_SHARE = 0.35  # before any label
+SHARE_EVIDENCE = 20  # the labels that this prior share is worth
+LEAST_SHARE = 0.05  # below this the trees are not worth their time
 
 
 @dataclass(frozen=True)
 class Auto:
     def guide(self, pool: Population, labelled: Labelled) -> Guide:
-        views = Views.of(pool.inputs)
-        if len(labelled) < 10:
-            return covering_guide(pool, labelled)
+        """Score by the predictive variance, and spread in the metric that the labels have taught."""
+        if len(labelled) < FEW_LABELS:
+            return covering_guide(pool)
         from fewfit.fitting.process import fit_process
 
+        views = Views.of(pool.inputs)
         posterior = fit_process(views, labelled).posterior
-        return Guide(lambda x: posterior.variance(x), lambda x: views.warp(x) * posterior.kernel.scales[views.parts[0]])
+        scales = posterior.kernel.scales[views.parts[0]]
+        is_affordable = pool.size * len(posterior.centres) <= VARIANCE_WORK
+        guide = Guide(lambda x: posterior.variance(x) ** 1.0, views.warp) if is_affordable else covering_guide(pool)
+        return replace(guide, coordinates=lambda x: views.warp(x) * scales)
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         from fewfit.fitting.process import fit_process
@@ -29,17 +39,41 @@ class Auto:
         if not len(labelled):
             raise NotEnoughLabels("There is no label yet. Ask for some rows, and tell their labels.")
         process = fit_process(Views.of(pool.inputs), labelled).cross_fitted()
+        alone = Fitted(process.predict, process.held_out, process.description, notes=process.notes)
+        is_usual = ~process.outliers
+        rows, held_out = labelled[is_usual], alone.held_out.copy()
+        if len(rows) < FEW_LABELS:
+            return alone
+        trees, theirs = fit_trees(pool.inputs, rows.x, rows.y)
+        change = theirs - held_out[is_usual]
+        share, shares = _stack(rows.y - held_out[is_usual], change, rows.q * np.sqrt(rows.weights))
+        held_out[is_usual] += np.where(shares < LEAST_SHARE, 0, shares) * change
+        if share < LEAST_SHARE:
+            return replace(alone, held_out=held_out)
         return Fitted(
-            process.predict, process.held_out, "a Gaussian process", notes=outlier_notes(process.outliers, labelled.y)
+            lambda x: (1 - share) * process.predict(x) + share * trees(x),
+            held_out,
+            f"{alone.description}, stacked with {share:.0%} of extra trees",
+            notes=alone.notes,
         )
 
 
-def covering_guide(pool: Population, labelled: Labelled) -> Guide:
+def covering_guide(pool: Population) -> Guide:
     """For a model of unknown form: favour the rows that lie far out, along the columns or across their correlations."""
     views = Views.of(pool.inputs)
 
     def score(x: Array) -> Array:
         u = views.warp(x)
-        return (0.2 + np.square(u).mean(axis=1) + np.square(u @ views.whitener).mean(axis=1)) ** 0.5
+        mean_squares = (np.einsum("ij,ij->i", part, part) / part.shape[1] for part in (u, u @ views.whitener))
+        return (0.2 + sum(mean_squares)) ** 0.75
 
     return Guide(lambda x: sliced(score, x), views.warp)
+
+
+def _stack(residuals: Array, change: Array, weights: Array) -> tuple[float, Array]:
+    """The share s that minimises Σ w (residual − s·change)², drawn toward the prior's; and s without each row."""
+    weights = weights / (weights.mean() or 1)
+    prior = SHARE_EVIDENCE * np.mean(weights * residuals**2) + 1e-300
+    along, size = weights * residuals * change, weights * change**2
+    top, bottom = along.sum() + prior * TREES_SHARE, size.sum() + prior
+    return float(np.clip(top / bottom, 0, 1)), ((top - along) / (bottom - size).clip(prior)).clip(0, 1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewfit.bases.basis import Basis
 from fewfit.bases.space import Space
+from fewfit.bases.spelling import parse
 from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Fitted, Projection
 from fewfit.fitting.warp import Warp
@@ -17,6 +18,12 @@ from fewfit.sampling.draw import Guide
 @dataclass(frozen=True)
 class Fixed:
     basis: Basis
+
+    @property
+    def name(self) -> str:
+        """As a user spells it: a plain word, where that names this very basis."""
+        word = type(self.basis).__name__.lower()
+        return word if word in ("linear", "quadratic", "spline") and self.basis == parse(word) else repr(self.basis)
 
     def guide(self, pool: Population, labelled: Labelled) -> Guide:
         """Score l^0.75, raised where the labels so far leave the model less determined than elsewhere."""
@@ -38,4 +45,4 @@ class Fixed:
         squares = LeastSquares.of(space(labelled.x), labelled.q * labelled.weights, space)
         theta, residuals = squares.solve(labelled.y), squares.left_out_residuals(labelled.y)
         projection = Projection(space, theta, residuals)
-        return Fitted(partial(space.predict, theta), labelled.y - residuals, repr(self.basis), projection)
+        return Fitted(partial(space.predict, theta), labelled.y - residuals, self.name, projection)

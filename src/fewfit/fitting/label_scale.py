@@ -10,6 +10,8 @@ from fewfit.rows import Array
 
 @dataclass(frozen=True)
 class Straight:
+    description = ""
+
     def forward(self, y: Array) -> Array:
         return y
 
@@ -27,6 +29,7 @@ class Logarithm:
     pole: float
     factor: float  # its sign is the side of the pole on which the labels lie
     top: float
+    description = " on a log scale"
 
     def forward(self, y: Array) -> Array:
         return np.log(np.abs(y - self.pole))

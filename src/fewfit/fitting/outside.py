@@ -25,7 +25,7 @@ class Outside:
     regressor: Any
 
     def guide(self, pool: Population, labelled: Labelled) -> Guide:
-        return covering_guide(pool, labelled)
+        return covering_guide(pool)
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         name, count = type(self.regressor).__name__, len(labelled)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fewfit.errors import counted, figure, listing
 from fewfit.fitting.kernel import Evidence, Kernel
 from fewfit.fitting.label_scale import LabelScale, label_scales
 from fewfit.fitting.posterior import Posterior
@@ -27,6 +28,7 @@ class Process:
     posterior: Posterior
     evidence: Evidence
     residuals: Array  # left out, on f's scale
+    labels: Array
     is_gross: Array
     order: Array
 
@@ -41,6 +43,19 @@ class Process:
     def outliers(self) -> Array:
         """Which labelled rows are gross outliers."""
         return self.is_gross[np.argsort(self.order)]
+
+    @property
+    def description(self) -> str:
+        """The kinds of term that carry a tenth or more of the fit's variance, the largest first."""
+        shares = sorted(self.posterior.shares().items(), key=lambda part: -part[1])
+        terms = ", ".join(name for name, share in shares if share >= 0.1) or "constant"
+        return f"a Gaussian process ({terms}){self.scale.description}"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        values = self.labels[self.is_gross]
+        which = f"{counted(len(values), 'label')} that the others do not explain ({listing(map(figure, values))})"
+        return (f"The fit gives little weight to {which}.",) * bool(len(values))
 
     def cross_fitted(self) -> "Process":
         """Tune a kernel without each fold, so that no row's residual is flattered, and average these kernels."""
@@ -86,4 +101,4 @@ def _fit_robustly(views: Views, raw: Evidence, scale: LabelScale, order: Array) 
             break
         is_gross, excess = found, rows.excess * unit**2
     scale = scale.unbiased((t - unit * posterior.residuals)[~is_gross], raw.y[~is_gross])
-    return Process(scale, centre, unit, posterior, rows, posterior.residuals, is_gross, order)
+    return Process(scale, centre, unit, posterior, rows, posterior.residuals, raw.y, is_gross, order)

@@ -57,6 +57,13 @@ class Views:
         columns, components = self.whitener.shape
         return slice(columns), slice(columns, columns + components), slice(columns + components, None)
 
+    @property
+    def kinds(self) -> dict[str, slice]:
+        """The features, by the kind of model that they make."""
+        columns, components = self.whitener.shape
+        first_curve = 3 * columns + 2 * components
+        return {"linear": slice(columns + components, first_curve), "additive": slice(first_curve, None)}
+
     @cached_property
     def prior(self) -> tuple[Array, Any]:
         """The log of each entry's squared scale is mean + loadings @ (independent standard normal factors).

@@ -1,6 +1,6 @@
-"""Columns with their skew removed, so that a distance means about the same all along each of them."""
+"""Coordinates for the rows, in which a distance means about the same all over the pool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,41 +9,67 @@ from fewfit.rows import Array, Inputs
 
 SHIFTS = np.array([10, 3, 1, 0.3, 0.1, 0.03, 0.01])  # in standard deviations: from a slight bend to a logarithm
 SKEWED = 0.3
+ALIKE = 0.95  # the correlation of neighbouring channels in a spectrum
+FEWEST_CHANNELS = 20
 FLAG_STEP = 1.5  # the distance between a flag's two values, however rare one of them is
 
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """u = (log|x − pole| − centre)/scale, with the pole beyond the column's short tail, where u is least skewed.
+    """Each column becomes one coordinate u, centred and of unit variance.
 
-    Outside [low, high], u goes on as a straight line. A column with no pole is only centred and scaled.
+    A skewed column becomes log|x − pole|, with the pole beyond its short tail; outside the pool's range u goes on as
+    a straight line. A channel of a spectrum becomes the slope there, which is free of the baseline.
     """
 
     inputs: Inputs
-    unit: Array  # of each column, before any bend
-    bent: Array  # the columns that have a pole
+    unit: Array  # of each straight column
+    bent: Array  # the skewed columns
     pole: Array
-    centre: Array
-    scale: Array  # negative for a pole above the column, so that u rises with x
+    channels: Array  # the columns of a spectrum, but for its first few
+    gap: int  # in channels, over which a slope is taken
+    centre: Array | float = 0  # of the bent columns, then the channels
+    scale: Array | float = 1
 
     @classmethod
     def of(cls, inputs: Inputs) -> Self:
         x = inputs.typical[:: 1 + len(inputs.typical) // 600]
-        bent = np.flatnonzero(~inputs.is_flag & (np.abs(skewness(inputs.standardise(x))) > SKEWED))
+        standard = inputs.standardise(x)
+        gap, channels = _spectrum(standard)
+        is_bent = ~inputs.is_flag & (np.abs(skewness(standard)) > SKEWED)
+        is_bent[channels] = False
+        bent = np.flatnonzero(is_bent)
         pole, side = poles(x[:, bent], inputs.low[bent], inputs.high[bent], inputs.scale[bent], SHIFTS)
-        logs = _log_distance(inputs.typical[:, bent], pole)
-        unit = np.where(inputs.is_flag, 1 / FLAG_STEP, inputs.scale)
-        return cls(inputs, unit, bent, pole, logs.mean(axis=0), side * logs.std(axis=0).clip(1e-9))
+        warp = cls(inputs, np.where(inputs.is_flag, 1 / FLAG_STEP, inputs.scale), bent, pole, channels, gap)
+        changed = warp._changed(inputs.typical)
+        least = 1e-6 * np.concatenate([np.ones(len(bent)), inputs.scale[channels]])
+        scale = changed.std(axis=0).clip(least) * np.concatenate([side, np.ones(len(channels))])
+        return replace(warp, centre=changed.mean(axis=0), scale=scale)
 
     def straight(self, x: Array) -> Array:
         return (x - self.inputs.centre) / self.unit
 
     def __call__(self, x: Array) -> Array:
-        u, values = self.straight(x), x[:, self.bent]
-        inside = values.clip(self.inputs.low[self.bent], self.inputs.high[self.bent])
-        beyond = (values - inside) / self.unit[self.bent]
-        u[:, self.bent] = (_log_distance(inside, self.pole) - self.centre) / self.scale + beyond
+        u = self.straight(x)
+        u[:, np.concatenate([self.bent, self.channels])] = (self._changed(x) - self.centre) / self.scale
+        u[:, self.bent] += (x[:, self.bent] - self._inside(x)) / self.unit[self.bent]
         return u
+
+    def _changed(self, x: Array) -> Array:
+        slopes = x[:, self.channels] - x[:, self.channels - self.gap]
+        return np.hstack([_log_distance(self._inside(x), self.pole), slopes])
+
+    def _inside(self, x: Array) -> Array:
+        return x[:, self.bent].clip(self.inputs.low[self.bent], self.inputs.high[self.bent])
+
+
+def _spectrum(standard: Array) -> tuple[int, Array]:
+    """The gap, and the columns that end a run of that many which each nearly repeat the one before."""
+    is_like = np.square(np.diff(standard)).mean(axis=0) < 2 * (1 - ALIKE) * standard[:, 1:].var(axis=0)
+    if (count := int(is_like.sum())) < FEWEST_CHANNELS:
+        return 0, np.empty(0, dtype=int)
+    gap = 1 + count // 50
+    return gap, gap + np.flatnonzero(np.convolve(is_like, np.ones(gap), "valid") == gap)
 
 
 def poles(x: Array, low: Array, high: Array, scale: Array, shifts: Array) -> tuple[Array, Array]:
