@@ -89,7 +89,7 @@ class Kernel:
     def tuned(self, rows: Evidence) -> "Kernel":
         """The most probable kernel given the labels, searching from this one."""
         surprise = lambda factors: Kernel.at(self.views, factors).surprise(rows)
-        found = minimize(surprise, self.factors, jac=True, method="L-BFGS-B", options={"maxfun": STEPS, "ftol": 1e-4})
+        found = minimize(surprise, self.factors, jac=True, method="L-BFGS-B", options={"maxfun": STEPS, "ftol": 3e-3})
         return Kernel.at(self.views, found.x)
 
     def _parts(self, v: Array, other: Array) -> tuple[Array, tuple[Array, ...], tuple[Array, ...]]:
