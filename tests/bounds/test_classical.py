@@ -47,3 +47,11 @@ def test_an_optimal_design_has_a_proved_bound_until_the_model_shows_a_lack_of_fi
     assert trusted.gap.kind == trusted.error.kind == "proved" and trusted.gap.upper < 0.5
     curved = replay(x, y + x[:, 0] ** 2, 40, design="optimal").fit()
     assert curved.gap.upper == curved.error.upper == math.inf and "lack of fit" in curved.gap.reason
+
+
+def test_the_classical_bound_is_withheld_if_the_labels_may_have_chosen_the_rows(replay, table):
+    x, y = table
+    campaign = replay(x, y, 40, design="optimal")
+    high = np.setdiff1d(np.argsort(y)[-20:], campaign.fit().labelled.positions)
+    campaign.tell(high, y[high])
+    assert "measured unasked" in campaign.fit().gap.reason

@@ -30,10 +30,10 @@ def test_an_influence_is_the_change_when_its_row_is_dropped():
     assert influences(z, q, w, y - (z * without).sum(axis=1)) == pytest.approx(jackknife)
 
 
-def test_the_weighted_quantile_has_the_exchangeable_levels():
-    scores = np.arange(19.0, 0, -1)
-    assert weighted_quantile(scores, np.full(19, 1 / 19), 0.9) == pytest.approx(18)
-    assert weighted_quantile(scores, (scores < 10) / 9, 0.9) == pytest.approx(9)
+def test_equal_shares_give_hazens_quantile_and_no_share_no_say():
+    scores = np.random.default_rng(0).random(30)
+    shares = (np.arange(30) < 17) / 17
+    assert weighted_quantile(scores, shares, 0.9) == pytest.approx(np.quantile(scores[:17], 0.9, method="hazen"))
 
 
 @pytest.mark.parametrize("design", ["spread", "independent", "uniform"])
@@ -183,3 +183,15 @@ def test_a_fit_serves_as_a_fitted_regressor(replay, table):
     assert permutation_importance(fit, x, y, n_repeats=1, random_state=0).importances_mean.argmax() == 2
     effect = partial_dependence(fit, x, ["b"], grid_resolution=2)
     assert np.diff(effect.average[0]) / np.diff(effect.grid_values[0]) == pytest.approx(fit.coefficients["b"].estimate)
+
+
+def test_a_column_named_like_a_term_keeps_its_own_coefficient(replay, table):
+    coefficients = replay(pd.DataFrame(table[0], columns=["intercept", "b", "c"]), table[1], 200).fit().coefficients
+    assert list(coefficients) == ["intercept", "intercept (2)", "b", "c"]
+
+
+def test_once_every_row_that_counts_is_labelled_nothing_is_left_to_bound(replay, table):
+    x, y = table
+    fit = replay(x, y, 40, 40, target_weight=(np.arange(len(y)) < 60) * 1.0).fit()
+    assert fit.error.upper == fit.gap.upper == 0
+    assert fit.predict(x[:60]) == pytest.approx(replay(x[:60], y[:60], 60).fit().predict(), abs=1e-3)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fewfit.errors import InputError
+from fewfit.errors import InputError, figure
 
 Kind = Literal["proved", "estimated", "printed"]
 
@@ -32,8 +32,8 @@ class Bound:
     def __str__(self) -> str:
         if math.isinf(self.upper):
             return self.reason
-        about = "" if math.isnan(self.estimate) else f"about {self.estimate:.4g}, "
-        return f"{about}at most {self.upper:.4g} ({100 * self.confidence:g}% confidence, {self.kind})"
+        about = "" if math.isnan(self.estimate) else f"about {figure(self.estimate, 3)}, "
+        return f"{about}at most {figure(self.upper, 3)} ({100 * self.confidence:g}% confidence, {self.kind})"
 
 
 def failure_rate(confidence: float) -> float:

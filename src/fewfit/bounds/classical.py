@@ -12,7 +12,10 @@ from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Projection
 from fewfit.rows import Array, Block, Labelled, Population
 
-TRUSTED = ("the model is right", "the noise is independent and Gaussian, and of one size on every row")
+TRUSTED = (
+    "the model is right, and was fixed before the labels came",
+    "the noise is independent and Gaussian, and of one size on every row",
+)
 REJECTED = 0.01  # the level of the lack-of-fit test
 EXACT = 1e-9  # residuals this small against the labels are rounding
 

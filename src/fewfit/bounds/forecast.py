@@ -10,7 +10,7 @@ from fewfit.bounds.bound import Bound
 from fewfit.rows import Array
 
 GRID = 400  # label counts tried, in geometric steps
-DRIFT = 0.4  # the standard error of an estimate, as a share of its bound's margin
+DRIFT = 0.5  # the standard error of an estimate, as a share of its bound's margin
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from fewfit.campaign.batch import Batch
 from fewfit.campaign.fit import Fit
 from fewfit.campaign.ledger import Entries
 from fewfit.campaign.model_record import recorded_model
-from fewfit.errors import InputError, counted, listing
+from fewfit.errors import InputError, counted, figure, listing
 from fewfit.fitting.resolve import resolve
 from fewfit.rows import Array, Block
 
@@ -36,9 +36,8 @@ class Audit:
     def __str__(self) -> str:
         within, error = self.within, self.error
         level = f"({100 * within.confidence:g}% confidence, proved)"
-        claim = (
-            f"At least {100 * self.share:g}% of the {self.rows:,} are predicted to within ±{within.upper:.4g} {level}."
-        )
+        most = f"At least {100 * self.share:g}% of the {self.rows:,}"
+        claim = f"{most} are predicted to within ±{figure(within.upper)} {level}."
         return "\n".join([
             f"Frozen model: {self.model}.",
             f"Audit: {counted(self.asked, 'row')} drawn from {self.rows:,}, and {self.labelled:,} labelled.",

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -50,6 +51,8 @@ class Fit(FrozenRegressor, Presentable):
     def __init__(self, model: Model, pool: Pool, ledger: Ledger, confidence: float) -> None:
         self.model, self.pool, self.ledger, self.confidence = model, pool, ledger, confidence
         self.labelled = ledger.labelled(pool)
+        if self.is_complete:  # no row has another to stand for
+            self.labelled = replace(self.labelled, weights=np.ones(len(self.labelled)))
         try:
             self.fitted = model.fit(pool, self.labelled)
         except NotEnoughLabels as error:
@@ -57,7 +60,7 @@ class Fit(FrozenRegressor, Presentable):
             bound = too_few(min(needed, pool.size - len(self.labelled)))
             raise NotEnoughLabels(f"{error} There is {bound}.", error.needed) from None
         self._projection = self.fitted.projection
-        is_chosen = "optimal" in ledger.designs
+        is_chosen = "optimal" in ledger.designs and hasattr(model, "basis") and self.labelled.rounds.all()
         self._classical = Classical(self._projection, self.labelled, pool) if is_chosen and self._projection else None
 
     def predict(self, rows: Any = None) -> Array:
@@ -71,7 +74,10 @@ class Fit(FrozenRegressor, Presentable):
 
     def predictor(self, confidence: float | None = None) -> Callable[[Array], Array]:
         """Maps encoded rows to three columns: the prediction, lower and upper. For `pool.map`."""
-        predict, half_width = self.fitted.predict, self._half_width(confidence or self.confidence)
+        predict, half_width = (
+            self.fitted.predict,
+            self._half_width(self.confidence if confidence is None else confidence),
+        )
 
         def columns(x: Array) -> Array:
             prediction = predict(x)
@@ -130,9 +136,8 @@ class Fit(FrozenRegressor, Presentable):
             widths = self._classical.coefficient_half_widths(self.confidence)
         else:
             widths = half_widths(self._influences @ space.to_user.T, self.confidence)
-        terms = zip(
-            space.expansion.names, (space.to_user @ self._projection.theta).tolist(), widths.tolist(), strict=True
-        )
+        values = space.to_user @ self._projection.theta
+        terms = zip(_distinct(space.expansion.names), values.tolist(), widths.tolist(), strict=True)
         return {name: Coefficient(value, value - width, value + width) for name, value, width in terms}
 
     @property
@@ -148,10 +153,13 @@ class Fit(FrozenRegressor, Presentable):
         caveats = (f"{caveat[0].upper()}{caveat[1:]}." for caveat in self._caveats)
         return (*self.fitted.notes, *repeats * bool(dropped), *caveats)
 
-    @property
+    @cached_property
     def is_complete(self) -> bool:
         """Whether every row that counts, and can be measured, has its label."""
-        return not self.ledger.remaining and not self.ledger.entries.is_pending.any()
+        entries = self.ledger.entries
+        if self.ledger.pool_size != self.pool.size:  # the pool is a stream's summary
+            return not self.ledger.remaining and not entries.is_pending.any()
+        return np.count_nonzero(self.pool.q) == np.count_nonzero(self.pool.q[entries.positions[~entries.is_pending]])
 
     @cached_property
     def needed(self) -> int:
@@ -164,7 +172,10 @@ class Fit(FrozenRegressor, Presentable):
     def obstacle(self) -> str:
         """Why the labels carry no bound; empty if they do."""
         if "optimal" in self.ledger.designs and not self._classical:
-            return "no bound: the rows were chosen for a fixed model, not drawn at random; an audit gives one"
+            return (
+                "no bound: an optimal design has one only for a single fixed model, and with no row measured unasked; "
+                "an audit gives one"
+            )
         if self.needed:
             return too_few(self.needed, self.labelled)
         if self._classical and (p := self._classical.lack_of_fit) < REJECTED:
@@ -214,3 +225,11 @@ class Fit(FrozenRegressor, Presentable):
 
     def __repr__(self) -> str:
         return f"Fit({self.description}; {counted(len(self.labelled), 'label')}; error: {self.error})"
+
+
+def _distinct(names: Iterable[str]) -> Iterator[str]:
+    """A column may be called "intercept", or "a^2"."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name} ({seen[name]})"

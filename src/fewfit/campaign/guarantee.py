@@ -55,7 +55,9 @@ def guarantee(
 def _check(ledger: Ledger) -> None:
     entries = ledger.entries
     if (entries.since == 0).any():
-        raise Unproved("labels that were known before the first round may have steered its draw")
+        raise Unproved(
+            "rows labelled or failed before the first round were left out of its draw, and may have steered it"
+        )
     if not entries.is_labelled[entries.rounds == 1].all():
         raise Unproved("some rows of the first round are pending or failed")
     if ledger.history[0].pool_size != ledger.pool_size:

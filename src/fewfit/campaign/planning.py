@@ -4,6 +4,7 @@ import math
 import numbers
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import chdtri, ndtri
@@ -13,7 +14,7 @@ from fewfit.bounds.error import mean_variance
 from fewfit.bounds.evidence import FEWEST_LABELS, unlabelled_shares
 from fewfit.bounds.forecast import Forecast
 from fewfit.campaign.fit import NOT_FIXED, Fit
-from fewfit.errors import InputError, NotEnoughLabels, counted
+from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 from fewfit.fitting.model import Model
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ LOOKS = 3  # a stop is judged at δ/LOOKS, since a user who looks after every ro
 FAINT = 0.1  # a chance of reaching the target below which no count of labels is given
 GAP_RATE = 1.3  # a squared gap falls faster than 1/m, since the spread and the assistant both improve with m
 FLEXIBLE_RATE = 0.5  # the slowest fall of a flexible model's excess error
+
+_rises: WeakKeyDictionary[Fit, tuple[float, float]] = WeakKeyDictionary()  # each costs a refit
 
 
 @dataclass(frozen=True)
@@ -110,30 +113,33 @@ def plan_for(fit: Fit, target: Target | None) -> Plan:
     if fit.is_complete:
         return Plan("met", "No row is left to label.", target, bound, 0)
     if target and bound.upper <= target.value:
-        message = f"The target is met: the {quantity} is at most {bound.upper:.4g}, against {target.value:g}."
+        message = (
+            "The target is met: even allowing for a look after every round, "
+            f"the {quantity} is at most {figure(bound.upper)}, against {figure(target.value, 6)}."
+        )
         return Plan("met", message, target, bound, 0)
     expected = _forecast(fit, quantity, bound)
     if not target:
         labels = max(count, min(2 * count, (count + fit.pool.size) // 2))
-        then = expected.estimate(np.array(labels))
+        then = float(expected.estimate(np.array(labels)))
         more = counted(labels - count, "more label")
-        message = f"With {more}, the error should go from {bound.estimate:.3g} to about {then:.3g}."
+        message = f"With {more}, the error may go from {figure(bound.estimate, 3)} to about {figure(then, 3)}."
         return Plan("unknown", message, None, bound, None, expected)
     if target.value < expected.lowest:
         message = (
-            f"The target of {target.value:g} lies below the noise, and cannot be reached: however many rows are "
-            f"labelled, this model's error should stay above {expected.lowest:.3g}."
+            f"The target of {figure(target.value, 6)} lies below the noise, and cannot be reached: "
+            f"however many rows are labelled, this model's error should exceed {figure(expected.lowest, 3)}."
         )
         return Plan("unreachable", message, target, bound, None, expected)
     total, chance = expected.labels_for(target.value)
     if quantity == "error" and chance < FAINT:
         message = (
-            f"The target of {target.value:g} is probably out of reach: it is too close to the noise, or below it. "
-            f"The error should level off near {expected.estimate(np.array(fit.pool.size)):.3g}."
+            f"The target of {figure(target.value, 6)} is probably out of reach: it is too close to the noise, or "
+            f"below it. The error should level off near {figure(float(expected.estimate(np.array(fit.pool.size))), 3)}."
         )
         return Plan("doubtful", message, target, bound, None, expected)
     needed = (total if chance >= FAINT else fit.pool.size) - count
-    start, more = f"The target of {target.value:g} for the {quantity}", counted(needed, "more label")
+    start, more = f"The target of {figure(target.value, 6)} for the {quantity}", counted(needed, "more label")
     if quantity == "error" and chance < 0.5:
         message = f"{start} is close to the noise. If it can be met at all, it should take about {more}."
         return Plan("doubtful", message, target, bound, needed, expected)
@@ -168,7 +174,6 @@ def _bound(fit: Fit, quantity: Quantity, confidence: float) -> Bound:
 
 
 def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
-    """`excess` is the share of the mean squared error that more labels can remove, and `doubt` its standard error."""
     count, size = len(fit.labelled), fit.pool.size
     if quantity == "gap":
         directions = bound.terms.get("directions", 0)
@@ -176,17 +181,21 @@ def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
         return Forecast(bound, count, size, GAP_RATE, None, lasting)
     if not bound.estimate:
         return Forecast(bound, count, size, 1.0, 0.0)
-    if hasattr(fit.model, "basis"):
-        rate, excess, doubt = 1.0, (fit.gap.estimate / bound.estimate) ** 2, 0.0
+    is_fixed = hasattr(fit.model, "basis")
+
+    def curve(rise: float) -> Forecast:
+        """The one on which half the labels have a mean squared error higher by the share `rise`."""
+        rate = max(1 if is_fixed else FLEXIBLE_RATE, math.log2(1 + rise))
+        return Forecast(bound, count, size, rate, bound.estimate * math.sqrt(max(1 - rise / (2**rate - 1), 0)))
+
+    if is_fixed:  # halving the labels doubles the squared gap
+        rise, most = ((value / bound.estimate) ** 2 for value in (fit.gap.estimate, fit.gap.upper))
     else:
-        rise, doubt = _rise_on_halving(fit)
-        rate = max(FLEXIBLE_RATE, math.log2(1 + max(rise, 0)))
-        doubt = math.hypot(doubt, count**-0.5)  # few labels can hide structure that looks like noise
-        excess, doubt = max(rise, 0) / (2**rate - 1), doubt / (2**rate - 1)
-    floor = bound.estimate * math.sqrt(max(1 - excess, 0))
-    hopeful_floor = bound.estimate * math.sqrt(max(1 - excess - ndtri(bound.confidence) * doubt, 0))
-    hopeful = Forecast(bound, count, size, rate, hopeful_floor).estimate(np.array(size))
-    return Forecast(bound, count, size, rate, floor, lowest=float(hopeful * bound.estimate / bound.upper))
+        rise, doubt = _rises.get(fit) or _rises.setdefault(fit, _rise_on_halving(fit))
+        most = rise + ndtri(bound.confidence) * math.hypot(doubt, count**-0.5)  # few labels can hide structure
+        rise = max(rise - doubt, min(rise, 2**FLEXIBLE_RATE - 1))  # a steep start seldom lasts
+    lowest = curve(most).estimate(np.array(size)) * bound.estimate / bound.upper
+    return replace(curve(rise), lowest=float(lowest))
 
 
 def _rise_on_halving(fit: Fit) -> tuple[float, float]:
@@ -203,4 +212,4 @@ def _rise_on_halving(fit: Fit) -> tuple[float, float]:
     now, then = (labelled.y - fit.fitted.held_out) ** 2, (labelled.y - predictions) ** 2
     shares = unlabelled_shares(labelled)
     ratio = (shares @ then) / (shares @ now)
-    return float(ratio - 1), math.sqrt(mean_variance((then - ratio * now) / (shares @ now), labelled))
+    return max(float(ratio - 1), 0), math.sqrt(mean_variance((then - ratio * now) / (shares @ now), labelled))
