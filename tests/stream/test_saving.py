@@ -1,5 +1,8 @@
 """A stream in a study, and a stream over a pool."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -94,3 +97,12 @@ def test_a_run_stops_when_the_oracle_breaks_and_goes_on_once_it_is_mended(tmp_pa
     assert resumed.labels().equals(whole.labels())
     with pytest.raises(InputError, match="horizon"):
         Stream(**options).run(x[:9], oracle)
+
+
+def test_a_study_of_the_first_format_opens_and_goes_on(tmp_path):
+    stream = Stream.open(shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "study"))
+    rows = pl.DataFrame({"a": np.linspace(-2, 2, 200), "kind": ["p", "q"] * 100})
+    assert (stream.seen, stream.status().pending) == (200, 2)
+    np.testing.assert_allclose(stream.fit().predict(rows[:2]), 1 + 2 * rows["a"][:2].to_numpy() + [0, 3])
+    stream.offer(rows)
+    assert 57 <= len(stream.ledger.entries) <= 60

@@ -86,6 +86,7 @@ class Book:
         self.sheets: list[Picks | pl.DataFrame] = []
         self.places: dict[Any, int] = {}
         self.answers: dict[int, float] = {}  # NaN for a row that failed
+        self.told: set[int] = set()  # the rows with any event, withdrawn labels included
         self.heard = 0  # the last event read
         self.is_behind = True  # whether this process may have stored events since
 
@@ -109,7 +110,7 @@ class Book:
         if count < len(self.places):
             self.sheets = [self.pool().source.take(np.arange(count))] if count else []
             self.places = {id: place for id, place in self.places.items() if place < count}
-        self.answers, self.heard, self.is_behind = {}, 0, True
+        self.answers, self.told, self.heard, self.is_behind = {}, set(), 0, True
 
     def catch_up(self) -> None:
         """Read the events that are new, which another process may have told."""
@@ -119,6 +120,7 @@ class Book:
         query = "SELECT number, position, kind, label FROM events WHERE number > ? ORDER BY number"
         for number, place, kind, label in self.store.rows(query, self.heard):
             self.heard = number
+            self.told.add(place)
             if label is None and kind != "failure":
                 self.answers.pop(place, None)
             else:
@@ -130,7 +132,7 @@ class Book:
         places = [self.places.get(id) if isinstance(id, str) or type(id) is int else None for id in given]
         self.catch_up()
         news = {at: value for at, value in zip(places, values.tolist(), strict=True) if at is not None}
-        if len(news) < len(given) or np.isnan(values).any() or not self.answers.keys().isdisjoint(news):
+        if len(news) < len(given) or np.isnan(values).any() or not self.told.isdisjoint(news):
             return events.tell(self.store, self.pool(), given, [None if v != v else v for v in values.tolist()])
         events.record(self.store, "label", news)
         return events.Told(len(news), 0, 0, 0)
