@@ -158,6 +158,7 @@ def test_refusals_name_the_cause(read, content, message):
         ("x,y\n12%,1\n7.5 %,2\n", {}, [0.12, 0.075]),
         ("x,y\n020,1\n120,2\n", {}, ["020", "120"]),
         ("x,y\npoor,1\naverage,2\ngood,3\naverage,4\n", {}, ["poor", "average", "good", "average"]),
+        ("x,state\n1,poor\n2,average\n", {}, [1, 2]),
         ("x\n1.5\n2.5\n", {}, [1.5, 2.5]),
         ("# x y\n1.5 2\n2.5 3\n", {}, [1.5, 2.5]),
         ("Results of the second run\nx y\n1.5 2\n2.5 3\n3.5 4\n", {}, [1.5, 2.5, 3.5]),
@@ -236,7 +237,13 @@ def test_the_fast_path_agrees_with_the_careful_one(read, monkeypatch, late):
 
 @pytest.mark.parametrize(
     ("content", "expected"),
-    [("x,y\n1.5,a\n", True), ("x;y\n1.5;a\n", False), ("x,y\n1,a\n?,b\n", False), ("1,2\n3,4\n", False)],
+    [
+        ("x,y\n1.5,a\n", True),
+        ("id,x\n007,1\n7,2\n", False),
+        ("x;y\n1.5;a\n", False),
+        ("x,y\n1,a\n?,b\n", False),
+        ("1,2\n3,4\n", False),
+    ],
 )
 def test_only_a_plain_csv_may_stay_on_disk(tmp_path, content, expected):
     (tmp_path / "t.csv").write_text(content)

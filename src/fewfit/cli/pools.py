@@ -101,7 +101,8 @@ def stays_on_disk(path: Path, reading: Reading, wanted: bool = False) -> bool:
 
     if wanted and not (reading == Reading() and is_scannable(path)):
         raise InputError(
-            f"{path} cannot stay on disk. That takes Parquet, .npy, or a UTF-8 CSV with commas and a header on line 1."
+            f"{path} cannot stay on disk. That takes Parquet, .npy, or a plain UTF-8 CSV: commas, a header on line 1, "
+            "and no words or leading zeros among its numbers."
         )
     is_large = path.is_dir() or (path.is_file() and (path.suffix == ".npy" or path.stat().st_size > IN_PLACE_BYTES))
     return wanted or (is_large and reading == Reading() and is_scannable(path))

@@ -60,10 +60,11 @@ def _text(replay: "Simulation") -> str:
 
 
 def _cells(band: "Band") -> list[str]:
-    return [
-        "no fit" if math.isnan(upper) else f"{figure(centre, 3)} ({figure(lower, 3)} to {figure(upper, 3)})"
-        for centre, lower, upper in zip(*band, strict=True)
-    ]
+    def cell(centre: float, lower: float, upper: float) -> str:
+        interval = "one fit only" if math.isnan(upper) else f"{figure(lower, 3)} to {figure(upper, 3)}"
+        return "no fit" if math.isnan(centre) else f"{figure(centre, 3)} ({interval})"
+
+    return list(map(cell, *band))
 
 
 def _record(replay: "Simulation") -> dict[str, Any]:

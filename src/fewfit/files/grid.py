@@ -69,22 +69,22 @@ class Grid:
 
     def _without_footer(self) -> "Grid":
         end = self.cells.height
-        while end > max(1, self.cells.height - 10):
-            row = self.cells.row(end - 1)
-            filled = [cell for cell in row if cell is not None]
-            remark = len(row) > 2 and filled == [row[0]] and re.search(r"^[#`]|\w:? \w", str(row[0]))
-            if not remark and not any(isinstance(cell, str) and re.match(SUMMARY, cell) for cell in row):
-                break
-            if not remark and self._recurs(row):
-                break
+        while end > max(1, self.cells.height - 10) and self._is_footer(end - 1):
             end -= 1
-            note(f"{self.source}, {self.where(end)}: left out as a total or a remark ({listing(filled, 3)}).")
+            shown = listing((cell for cell in self.cells.row(end) if cell is not None), 3)
+            note(f"{self.source}, {self.where(end)}: left out as a total or a remark ({shown}).")
         return replace(self, cells=self.cells.head(end), lines=self.lines.head(end))
 
-    def _recurs(self, row: Sequence[object]) -> bool:
-        """Whether the word that makes this row look like a total is an ordinary level, as in poor, average, good."""
-        words = [(column, cell) for column, cell in zip(self.cells, row, strict=True) if isinstance(cell, str)]
-        return any(re.match(SUMMARY, word) and (column == word).sum() > 1 for column, word in words)
+    def _is_footer(self, row: int) -> bool:
+        """A lone sentence, or numbers after a word such as Total that is no level, as in poor, average, good."""
+        filled = [(at, cell) for at, cell in enumerate(self.cells.row(row)) if cell is not None]
+        (at, first), rest = filled[0], [str(cell) for _, cell in filled[1:]]
+        if not isinstance(first, str):
+            return False
+        if not at and not rest and self.cells.width > 2 and re.search(r"^[#`]|\w:? \w", first):
+            return True
+        is_summary = re.match(SUMMARY, first) and all(re.search(r"\d", cell) for cell in rest)
+        return bool(is_summary) and (self.cells[:, at] == first).sum() == 1
 
 
 def _repeats(cells: pl.DataFrame) -> list[pl.Expr]:

@@ -84,7 +84,10 @@ def is_scannable(path: Path) -> bool:
         theirs = pl.read_csv(top, infer_schema_length=None, try_parse_dates=True).schema
     except (OSError, InputError, pl.exceptions.PolarsError):
         return False
-    return list(ours) == list(theirs) and all(theirs[name].is_numeric() for name in ours if ours[name].is_numeric())
+    if list(ours) != list(theirs):
+        return False
+    has_zeros = lambda name: grid.cells[name].str.contains(r"^0\d").any()  # polars would read the id 007 as 7
+    return not any(has_zeros(name) if theirs[name].is_numeric() else ours[name].is_numeric() for name in ours)
 
 
 def _typed(data: bytes) -> pl.DataFrame | None:
