@@ -8,6 +8,7 @@ from fewfit.bases import Haar, Linear, Polynomial, Quadratic, Spline, Trigonomet
 from fewfit.bases.space import Space
 from fewfit.errors import NotEnoughLabels
 from fewfit.fitting.choice import Choice, Risks
+from fewfit.fitting.fixed import Fixed
 from fewfit.fitting.ladder import NestedSquares, in_order, ladders
 from fewfit.rows import Labelled
 from fewfit.tables.pool import Pool
@@ -84,7 +85,7 @@ def test_the_first_of_equal_models_wins():
     pool, rng = Pool(np.arange(300) % 2 * 3.7), np.random.default_rng(0)
     for bases in itertools.permutations([Linear(), Quadratic(), Spline()]):
         fitted = Choice(bases).fit(pool, labelled(np.arange(50), rng.standard_normal(50), pool))
-        assert fitted.description.startswith(repr(bases[0]))
+        assert fitted.description.startswith(Fixed(bases[0]).name)
 
 
 def test_it_says_when_the_labels_or_the_list_ran_out():
