@@ -2,9 +2,10 @@
 
     python benchmarks/calibration.py FOLDER --model linear --runs 10 --keep looks.jsonl
 
-Each seed replays every table in one round of 50, one of 200 and (every third seed) one of 1,000, and in five rounds
-that end at 30, 60, 120, 240 and 480 labels, and compares each fit's statements with the whole table. The peer for
-intervals is MAPIE's CV+ on as many random rows, around least squares or, for "auto", extra trees.
+Each seed replays every table in one round of 50, in one of 200, and in four rounds that end at 30, 60, 120 and 240
+labels. Every third seed adds a fifth round, to 480, and one round of 1,000. Each fit's statements are compared with the
+whole table. The peer for intervals is MAPIE's CV+ on as many random rows, around least squares or, for "auto", extra
+trees; `pip install mapie`, or pass --no-peers.
 """
 
 import itertools
@@ -38,8 +39,9 @@ def synthetic(rows=5_000):
 
 
 def fits(table, seed, **options):
-    """(whether it is a look of the five-round campaign, the fit)."""
-    schedules = [CHAIN, *[(count,) for count in SINGLE_ROUNDS[: 3 if seed % 3 == 0 else 2]]]
+    """(whether it is a look at the campaign of several rounds, the fit)."""
+    cut = None if seed % 3 == 0 else -1
+    schedules = [CHAIN[:cut], *[(count,) for count in SINGLE_ROUNDS[:cut]]]
     for number, schedule in enumerate(schedules):
         campaign = fewfit.Campaign(table.features, seed=10 * seed + number, **options)
         for count in schedule:
@@ -48,7 +50,7 @@ def fits(table, seed, **options):
             ids = campaign.ask(count).ids
             campaign.tell(ids, table.y[ids])
             try:
-                yield schedule is CHAIN, campaign.fit()
+                yield number == 0, campaign.fit()
             except fewfit.NotEnoughLabels:
                 continue
 
@@ -130,8 +132,8 @@ def print_stopping(looks, quantity):
             for look, (_, target, _) in enumerate(typical):
                 missed[look].append(bool((truths[stops <= target][:1] > target).any()))
             starts = run["labels", f"{quantity}_stop", f"{quantity}_foreseen"].rows()
-            for (count, stop, curve), (later, _, target) in itertools.product(starts, typical[:-1]):
-                if later / count in near and stop > target:
+            for (count, stop, curve), (later, _, target) in itertools.product(starts, typical):
+                if later / count in near and later < counts[-1] and stop > target:
                     foreseen = np.exp(np.interp(target / stop, STEPS, np.log(curve)))
                     taken = crossing(counts[counts >= count], stops[counts >= count], target)
                     near[later / count].append(0.5 <= foreseen / min(taken, 2 * counts[-1]) <= 2)

@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.base import clone, is_regressor
 from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import get_scorer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 import fewfit
 from fewfit.bounds.gap import influences
@@ -195,3 +198,12 @@ def test_once_every_row_that_counts_is_labelled_nothing_is_left_to_bound(replay,
     fit = replay(x, y, 40, 40, target_weight=(np.arange(len(y)) < 60) * 1.0).fit()
     assert fit.error.upper == fit.gap.upper == 0
     assert fit.predict(x[:60]) == pytest.approx(replay(x[:60], y[:60], 60).fit().predict(), abs=1e-3)
+
+
+@pytest.mark.parametrize("model", ["quadratic", make_pipeline(PolynomialFeatures(2), LinearRegression())])
+def test_far_rows_that_no_label_saw_are_allowed_for(replay, table, model):
+    x, y = table[0].copy(), table[1]
+    x[:3] *= 30  # the features are slips; the labels are ordinary
+    fit = replay(x, y, 60, model=model, design="uniform").fit()
+    truth = rms((fit.predict() - y)[unlabelled(fit)])
+    assert 3 * rms(y[fit.labelled.positions] - fit.fitted.held_out) < truth < 1.5 * fit.error.upper

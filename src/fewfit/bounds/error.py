@@ -12,11 +12,12 @@ UNSEEN_LABEL = 0.3
 UNSEEN_TAIL = 0.4
 
 
-def estimated_error(residuals: Array, labelled: Labelled, confidence: float) -> Bound:
+def estimated_error(residuals: Array, labelled: Labelled, confidence: float, caution: float = 1) -> Bound:
     """The mean square S = Σ a r² of left-out residuals, with an allowance M for the tail that the sample missed.
 
     A sample without large errors gives both a low S and a low variance V, which is why S + 1.65√V fails. Here S + M
-    is taken to be gamma distributed about the truth, with variance V + M². With k = 1/Σa² the effective count, M/S is
+    is taken to be gamma distributed about the truth, with variance V + M². With k = 1/Σa² the effective count,
+    M/S is `caution` times
 
         0.6 max(a r²)/S                 one more row like the one that weighs most,
       + 0.3 max((y − ȳ)²)/(k var y)     since long-tailed labels bring long-tailed errors,
@@ -30,6 +31,7 @@ def estimated_error(residuals: Array, labelled: Labelled, confidence: float) -> 
     deviations, typical = np.square((labelled.y - shares @ labelled.y)[shares > 0]), shares @ shares
     longest = deviations.max() / (shares[shares > 0] @ deviations or 1) * typical
     unseen = UNSEEN_ROW * (shares * losses).max() / mean + UNSEEN_LABEL * min(longest, 1) + UNSEEN_TAIL * typical**0.5
+    unseen *= caution
     shape = (1 + unseen) ** 2 / (variance + unseen**2)
     factor = float(np.sqrt((1 + unseen) * shape / gammaincinv(shape, failure_rate(confidence))))
     estimate = float(unit * np.sqrt(mean))

@@ -26,11 +26,12 @@ def influences(z: Array, q: Array, weights: Array, residuals: Array) -> Array:
     return (squares.solver * np.sqrt((1 - 1 / weights).clip(0) / (1 + squares.influence)) * residuals).T
 
 
-def norm_bound(u: Array, confidence: float) -> Bound:
-    """|theta − theta*|² ≤ (tr V + max|u|²/2)·F(ν₁, ν₂), with ν₁ = (tr V)²/tr V² and ν₂ the freedom in tr V.
+def norm_bound(u: Array, confidence: float, unlabelled: float = np.inf, caution: float = 1) -> Bound:
+    """|theta − theta*|² ≤ (tr V + caution·max|u|²/2)·F(ν₁, ν₂), with ν₁ = (tr V)²/tr V² and ν₂ the freedom in tr V.
 
     The basis is orthonormal on the pool, so that is the squared gap. A row's product with itself is left out of both
-    parts of ν₁, which it would pull towards 1.
+    parts of ν₁, which it would pull towards 1. But the gap is itself a sum over the `unlabelled` rows, and has a
+    longer tail where they are few: 1/ν₁ grows by labels/(unlabelled·ν₂).
     """
     scale = np.abs(u).max()
     if scale == 0:
@@ -40,8 +41,11 @@ def norm_bound(u: Array, confidence: float) -> Bound:
     own = parts @ parts
     directions = np.clip((parts.sum() ** 2 - own) / max(np.sum((u.T @ u) ** 2) - own, 1e-12), 1, u.shape[1])
     freedom = float(degrees_of_freedom(parts))
+    directions = 1 / (1 / directions + len(u) / (unlabelled * freedom))
     estimate = float(scale * np.sqrt(parts.sum()))
-    upper = float(scale * np.sqrt((parts.sum() + UNSEEN_ROW * parts.max()) * fdtri(directions, freedom, confidence)))
+    upper = float(
+        scale * np.sqrt((parts.sum() + caution * UNSEEN_ROW * parts.max()) * fdtri(directions, freedom, confidence))
+    )
     terms = {"directions": float(directions), "freedom": freedom}
     return Bound(estimate, upper, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE), terms=terms)
 

@@ -14,6 +14,7 @@ from fewfit.bounds.bound import Bound, failure_rate
 from fewfit.bounds.classical import REJECTED, Classical
 from fewfit.bounds.error import estimated_error
 from fewfit.bounds.evidence import SPARE_LABELS, shortfall, too_few
+from fewfit.bounds.extrapolation import extrapolation
 from fewfit.bounds.gap import half_widths, influences_of, norm_bound
 from fewfit.bounds.intervals import half_width_rule
 from fewfit.bounds.proved import Noise
@@ -26,6 +27,7 @@ from fewfit.presentable import Presentable
 from fewfit.rows import Array, sliced
 from fewfit.tables.pool import Pool
 
+UNSPREAD = 1.7  # how much more to allow for unseen rows
 NOT_FIXED = 'only a fixed model, such as "linear", has an all-label fit to compare with'
 
 
@@ -99,15 +101,19 @@ class Fit(FrozenRegressor, Presentable):
     def error_at(self, confidence: float) -> Bound:
         if self._classical:
             return self._bound(self._classical.error, confidence)
-        residuals = self.labelled.y - self.fitted.held_out
-        return self._bound(lambda confidence: estimated_error(residuals, self.labelled, confidence), confidence)
+        return self._bound(
+            lambda confidence: estimated_error(self._errors, self.labelled, confidence, self._caution), confidence
+        )
 
     def gap_at(self, confidence: float) -> Bound:
         if not self._projection:
             return Bound.absent(f"no gap: {NOT_FIXED}", confidence)
         if self._classical:
             return self._bound(self._classical.gap, confidence)
-        return self._bound(lambda confidence: norm_bound(self._influences, confidence), confidence)
+        unlabelled = self.ledger.pool_size - len(self.labelled)
+        return self._bound(
+            lambda confidence: norm_bound(self._influences, confidence, unlabelled, self._caution), confidence
+        )
 
     def proved(self, sigma: float, bias: float, noise: Noise = "gaussian", among: float = 1) -> Bound:
         """A theorem's bound on the RMS distance to the paper's x_m, the model's best fit to the noiseless truth.
@@ -186,6 +192,17 @@ class Fit(FrozenRegressor, Presentable):
         if self.ledger.uncovered and not self._classical:
             return f"no bound yet: {self.ledger.uncovered}"
         return ""
+
+    @property
+    def _caution(self) -> float:
+        """The variances are those of independent draws. A spread draw varies less, and so has a margin already."""
+        return 1 if "spread" in self.ledger.designs else UNSPREAD
+
+    @cached_property
+    def _errors(self) -> Array:
+        """A sample of the errors to expect on the unlabelled rows."""
+        factor = extrapolation(self.fitted, self.labelled, self.pool)
+        return (self.labelled.y - self.fitted.held_out) * math.sqrt(factor)
 
     @cached_property
     def _influences(self) -> Array:
