@@ -84,10 +84,10 @@ def test_pending_failed_doubtful_and_audited_rows_are_all_told_of():
     campaign.tell(audit.ids, Y[audit.positions])
     batch = campaign.ask(10)
     campaign.fail(batch.ids[:2])
-    campaign.tell(batch.ids[2], 1250)
+    campaign.tell(batch.ids[2], slip := round(100 * Y[batch.positions[2]]))
     page = campaign.report(label_range=(-2000, 2000))
     assert page.subtitle == "71 of 200 rows measured, 7 pending, 2 failed"
-    assert page.cautions[0].startswith(f"Check id {batch.ids[2]}: it was recorded as 1250,")
+    assert page.cautions[0].startswith(f"Check id {batch.ids[2]}: it was recorded as {slip},")
     assert headlines(page)[2] == "Check 1 measurement"
     assert f"within ±{figure(campaign.audited().within.upper, 3)} on 90%" in drawn(page)
     assert "between -2000 and 2000" in drawn(page)

@@ -58,18 +58,15 @@ def what_next(findings: Findings) -> Answer:
     plan, entries = findings.plan, findings.ledger.entries
     pending, details = int(entries.is_pending.sum()), [str(plan)]
     if plan.verdict == "met":
-        if plan.target and findings.has_bound:
-            aim = f"{figure(plan.target.value)} for the {plan.target.quantity}"
-            details = [f"The target of {aim} is met, even allowing for a look after every round."]
         return Answer("What next?", "Stop measuring", details)
-    if findings.suspects and findings.has_bound:
+    if findings.has_bound and any(suspect.meant for suspect in findings.suspects):
         detail = "One slip can spoil every figure on this page. If the rows listed below are right:"
         return Answer("What next?", f"Check {counted(len(findings.suspects), 'measurement')}", [detail, *details])
     if plan.target and findings.fit and getattr(findings.fit, plan.target.quantity).upper <= plan.target.value:
         details.append(f"To allow for a look after every round, a stop is judged by {figure(plan.bound.upper, 3)}.")
     if plan.verdict in ("unreachable", "doubtful"):
         details.append("A different model, further columns or more precise measurements may do what more rows cannot.")
-        return Answer("What next?", "Rethink the target", details)
+        return Answer("What next?", "The target is in doubt" if plan.more_labels else "Rethink the target", details)
     if not findings.has_bound and (plan.more_labels or 0) > pending + findings.ledger.remaining:
         headline, details = "Add rows to the pool", ["It has too few left to give a model with a bound."]
     elif plan.more_labels and plan.more_labels > pending:

@@ -16,14 +16,7 @@ from fewfit.report.effects import effects_section
 from fewfit.report.findings import Findings
 from fewfit.report.page import Bullets, Page, Part, Section, Table
 from fewfit.report.progress import progress_section
-from fewfit.report.record import (
-    assumptions_section,
-    bound_text,
-    coefficients_section,
-    column_facts,
-    counts_of,
-    record_section,
-)
+from fewfit.report.record import assumptions_section, coefficients_section, column_facts, counts_of, record_section
 from fewfit.report.subject import Subject, Topics
 
 HEAD, WIDEST = 10, 20  # the rows and columns of a batch that a notebook shows
@@ -94,8 +87,8 @@ class OfFit(OfFindings):
 
 
 def fit_summary(fit: Fit, rows: str) -> list[Part]:
-    facts = [("Model", fit.description), ("Rows", rows), ("Error", bound_text(fit.error))]
-    facts += [("Gap", bound_text(fit.gap))] * math.isfinite(fit.gap.upper)
+    facts = [("Model", fit.description), ("Rows", rows), ("Error", str(fit.error))]
+    facts += [("Gap", str(fit.gap))] * math.isfinite(fit.gap.upper)
     coefficients = coefficients_section(fit)
     return [Table([], facts), Bullets(fit.notes), *(coefficients.parts if coefficients else ())]
 

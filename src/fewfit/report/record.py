@@ -43,21 +43,12 @@ def assumptions_section(findings: Findings) -> Section | None:
     parts: list[Part] = []
     if (fit := findings.fit) and findings.has_bound:
         bounds = {name: bound for name, bound in [("error", fit.error), ("gap", fit.gap)] if math.isfinite(bound.upper)}
-        facts = [
-            (name.capitalize(), f"{sentence(bound_text(bound))} {MEANINGS[name]}") for name, bound in bounds.items()
-        ]
+        facts = [(name.capitalize(), f"{sentence(str(bound))} {MEANINGS[name]}") for name, bound in bounds.items()]
         parts += [Table([], facts), *[ESTIMATED] * (fit.error.kind == "estimated"), _premises(bounds.values())]
     if audit := findings.audit:
         parts += [f"{AUDITED} {' '.join(str(audit).splitlines())}"]
         parts += [_premises([bound for bound in (audit.within, audit.error) if not bound.reason])]
     return Section("What the bounds assume", parts) if parts else None
-
-
-def bound_text(bound: Bound) -> str:
-    if bound.reason:
-        return bound.reason
-    level = f"{percent(bound.confidence)} confidence, {bound.kind}"
-    return f"about {figure(bound.estimate, 3)}, and at most {figure(bound.upper, 3)} ({level})"
 
 
 def _premises(bounds: Iterable[Bound]) -> Bullets:
