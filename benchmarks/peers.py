@@ -22,11 +22,11 @@ def bmdal(method, x, count, seed, **config):
 
     torch.manual_seed(seed)
     order = np.random.default_rng(seed).permutation(len(x))
-    rows = torch.as_tensor(np.column_stack([np.ones(len(x)), x])[order], dtype=torch.float32)
+    precision = torch.float64 if method == "bait" else torch.float32  # BAIT's updates break down in float32
+    rows = torch.as_tensor(np.column_stack([np.ones(len(x)), x])[order], dtype=precision)
     data = {"train": TensorFeatureData(rows[:1]), "pool": TensorFeatureData(rows[1:])}
-    transforms = [("train", [0.1, 1.0])] if method == "bait" else []
     config = {"bait_sigma": 0.1, "verbosity": 0, **config}
-    picks, _ = select_batch(count - 1, [torch.nn.Identity()], data, None, "linear", transforms, method, **config)
+    picks, _ = select_batch(count - 1, [torch.nn.Identity()], data, None, "linear", [], method, **config)
     return order[np.r_[0, picks.numpy() + 1]]
 
 

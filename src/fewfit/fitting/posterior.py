@@ -57,15 +57,14 @@ class Posterior:
         return sliced(of_slice, x, len(self.root))
 
     def shares(self) -> dict[str, float]:
-        """How much of the mean's variance at the centres each kind of term accounts for."""
-        total = self.kernel(self.centres, self.centres) @ self.coefficients
-        total -= total.mean()
+        """The variance at the centres of each kind of term in the mean, as a share of all."""
         parts = {
             name: self.centres[:, entries] @ (self.coefficients @ self.centres[:, entries])
             for name, entries in self.kernel.views.kinds.items()
         }
-        parts["kernel"] = total - sum(parts.values())
-        return {name: float(part @ total / (total @ total + 1e-12)) for name, part in parts.items()}
+        parts["kernel"] = self.kernel(self.centres, self.centres) @ self.coefficients - sum(parts.values())
+        total = sum(part.var() for part in parts.values()) + 1e-12
+        return {name: float(part.var() / total) for name, part in parts.items()}
 
 
 def _squared_lengths(rows: Array) -> Array:

@@ -46,9 +46,9 @@ class Process:
 
     @property
     def description(self) -> str:
-        """The kinds of term that carry a tenth or more of the fit's variance, the largest first."""
+        """The kinds of term that carry a twentieth or more of the fit's variance, the largest first."""
         shares = sorted(self.posterior.shares().items(), key=lambda part: -part[1])
-        terms = ", ".join(name for name, share in shares if share >= 0.1) or "constant"
+        terms = ", ".join(name for name, share in shares if share >= 0.05) or "constant"
         return f"a Gaussian process ({terms}){self.scale.description}"
 
     @property
