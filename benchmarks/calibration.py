@@ -80,7 +80,7 @@ def outlook(fit):
     """The bounds that a stop is judged by, and the labels foreseen for targets at the `STEPS` below each."""
     found = {}
     for quantity in ["error", "gap"] if fit.fitted.projection else ["error"]:
-        plan = plan_for(fit, Target(quantity, 0))
+        plan = plan_for(fit, Target(quantity, 1e-300))
         foreseen = [plan.forecast.labels_for(plan.bound.upper * step) for step in STEPS]
         found[f"{quantity}_stop"] = plan.bound.upper
         found[f"{quantity}_foreseen"] = [count if chance >= FAINT else 10**9 for count, chance in foreseen]
