@@ -104,3 +104,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except FewfitError as error:
             say(f"Error: {error}")
             sys.exit(next(code for kind, code in EXIT_CODES.items() if isinstance(error, kind)))
+        except OSError as error:  # such as a full disk behind standard output
+            say(f"Error: {error}")
+            sys.exit(EXIT_CODES[StoreError])

@@ -36,7 +36,7 @@ def ask_into(campaign: "Campaign", out: Destination, draw: Callable[[], "Batch"]
             protect(campaign, out.path, only_sheets=True)
             batch = draw()
             content = sheet_bytes(batch.frame, campaign.label, out)
-            if is_draft := out.path is not None and file.seekable():
+            if is_draft := out.path is not None and (out.path.is_file() or not out.path.exists()):
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
