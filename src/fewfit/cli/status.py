@@ -13,7 +13,7 @@ from fewfit.cli.suspects import suspect_lines, suspects_of
 from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 
 if TYPE_CHECKING:
-    from fewfit import Bound, Campaign, Fit
+    from fewfit import Campaign, Fit
     from fewfit.campaign.planning import Plan
 
 FIRST_BATCH = 40
@@ -82,17 +82,12 @@ def _lines(campaign: "Campaign", fit: "Fit | None") -> list[tuple[str, str]]:
     ]
     if fit and not fit.is_complete and math.isfinite(fit.error.upper):
         lines += [
-            ("Error", _bound(fit.error)),
+            ("Error", str(fit.error)),
             ("", "the typical (RMS) miss of a prediction, on rows not yet measured"),
         ]
         if math.isfinite(fit.gap.upper):
-            lines += [("Gap", _bound(fit.gap)), ("", "how far this fit is from the one that every label would give")]
+            lines += [("Gap", str(fit.gap)), ("", "how far this fit is from the one that every label would give")]
     return lines
-
-
-def _bound(bound: "Bound") -> str:
-    about = "" if math.isnan(bound.estimate) else f"about {figure(bound.estimate, 3)}, "
-    return f"{about}at most {figure(bound.upper, 3)} ({100 * bound.confidence:g}% confidence, {bound.kind})"
 
 
 def _spelling(campaign: "Campaign") -> Any:
