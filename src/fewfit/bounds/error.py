@@ -8,8 +8,8 @@ from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW, unlabelled_shares
 from fewfit.rows import Array, Labelled
 
 UNSEEN_ROW = 0.6
-UNSEEN_LABEL = 0.3
-UNSEEN_TAIL = 0.4
+UNSEEN_LABEL = 0.4
+UNSEEN_TAIL = 0.35
 
 
 def estimated_error(residuals: Array, labelled: Labelled, confidence: float, caution: float = 1) -> Bound:
@@ -20,8 +20,8 @@ def estimated_error(residuals: Array, labelled: Labelled, confidence: float, cau
     M/S is `caution` times
 
         0.6 max(a r²)/S                 one more row like the one that weighs most,
-      + 0.3 max((y − ȳ)²)/(k var y)     since long-tailed labels bring long-tailed errors,
-      + 0.4/√k                          for a tail of which the sample shows no sign.
+      + 0.4 max((y − ȳ)²)/(k var y)     since long-tailed labels bring long-tailed errors,
+      + 0.35/√k                         for a tail of which the sample shows no sign.
     """
     shares, unit = unlabelled_shares(labelled), np.abs(residuals).max()
     losses = (residuals / (unit or 1)) ** 2

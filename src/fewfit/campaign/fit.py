@@ -14,7 +14,7 @@ from fewfit.bounds.bound import Bound, failure_rate
 from fewfit.bounds.classical import REJECTED, Classical
 from fewfit.bounds.error import estimated_error
 from fewfit.bounds.evidence import SPARE_LABELS, shortfall, too_few
-from fewfit.bounds.extrapolation import extrapolation
+from fewfit.bounds.extrapolation import Extrapolation, extrapolation
 from fewfit.bounds.gap import half_widths, influences_of, norm_bound
 from fewfit.bounds.intervals import half_width_rule
 from fewfit.bounds.proved import Noise
@@ -99,11 +99,7 @@ class Fit(FrozenRegressor, Presentable):
         return self.gap_at(self.confidence)
 
     def error_at(self, confidence: float) -> Bound:
-        if self._classical:
-            return self._bound(self._classical.error, confidence)
-        return self._bound(
-            lambda confidence: estimated_error(self._errors, self.labelled, confidence, self._caution), confidence
-        )
+        return self._bound(self._classical.error if self._classical else self._estimated_error, confidence)
 
     def gap_at(self, confidence: float) -> Bound:
         if not self._projection:
@@ -199,10 +195,16 @@ class Fit(FrozenRegressor, Presentable):
         return 1 if "spread" in self.ledger.designs else UNSPREAD
 
     @cached_property
-    def _errors(self) -> Array:
-        """A sample of the errors to expect on the unlabelled rows."""
-        factor = extrapolation(self.fitted, self.labelled, self.pool)
-        return (self.labelled.y - self.fitted.held_out) * math.sqrt(factor)
+    def _extrapolation(self) -> Extrapolation:
+        return extrapolation(self.fitted, self.labelled, self.pool)
+
+    def _estimated_error(self, confidence: float) -> Bound:
+        expected, possible = self._extrapolation
+        residuals = (self.labelled.y - self.fitted.held_out) * math.sqrt(expected)
+        bound = estimated_error(residuals, self.labelled, confidence, self._caution)
+        return replace(
+            bound, upper=bound.upper * math.sqrt(possible), terms=bound.terms | self._extrapolation._asdict()
+        )
 
     @cached_property
     def _influences(self) -> Array:
