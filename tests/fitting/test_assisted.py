@@ -49,8 +49,7 @@ def test_the_sample_corrects_an_assistant_that_is_far_off(labelled, monkeypatch)
 def test_the_bound_allows_for_projecting_on_a_sample_of_the_pool(labelled, monkeypatch):
     campaign = labelled(X, Y, 100, model="linear")
     whole = campaign.fit().gap.estimate
-    monkeypatch.setattr(assisted, "FEWEST_STAND_INS", 200)
-    monkeypatch.setattr(assisted, "STAND_INS_PER_LABEL", 1)
+    monkeypatch.setattr(assisted, "STAND_INS", (128, 128))
     sampled = campaign.fit().gap
     assert sampled.estimate > 2 * whole and gap(campaign) < sampled.upper < 10 * gap(campaign)
 

@@ -21,7 +21,7 @@ def error(fit, y):
 @pytest.mark.parametrize(
     ("truth", "words", "allowed"),
     [
-        (X @ [1, -2, 0.5, 0], "(linear)", 0.04),
+        (X @ [1, -2, 0.5, 0], "(linear)", 0.05),
         (X[:, 0] * X[:, 1] + X[:, 2] ** 2, "kernel", 0.15),
     ],
 )

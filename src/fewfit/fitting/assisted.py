@@ -7,19 +7,24 @@ import numpy as np
 
 from fewfit.bases.space import Space
 from fewfit.fitting.fixed import Fixed
+from fewfit.fitting.guides import learned_guide
 from fewfit.fitting.least_squares import LeastSquares
 from fewfit.fitting.model import Fitted, Projection
 from fewfit.fitting.views import Views
 from fewfit.rows import Array, Labelled, Population, slices
+from fewfit.sampling.draw import Guide
 
-STAND_INS_PER_LABEL = 32  # unlabelled rows on which f is projected
-FEWEST_STAND_INS = 8_192
+STAND_INS = 8_192, 65_536  # the fewest and most unlabelled rows on which f is projected
+SAMPLING_SHARE = 0.1  # of theta's variance, that projecting on a sample may add
 CLEARLY = 0.8  # the plain fit is kept if its left-out loss is below this share of f's
 IN_THE_MODEL = 1e-6  # of the labels' variance: with less left over, f has nothing to add
 
 
 @dataclass(frozen=True)
 class Assisted(Fixed):
+    def guide(self, pool: Population, labelled: Labelled) -> Guide:
+        return learned_guide(pool, labelled, super().guide(pool, labelled), 1 / 3)
+
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         """theta = (the pool's fit to y where it is known and f elsewhere) + H·(1 − 1/w)(1 − h)(y − f).
 
@@ -39,9 +44,11 @@ class Assisted(Fixed):
             return plain
         assistant = fit_process(replace(Views.of(pool.inputs), model=space), labelled).cross_fitted()
         residuals, is_usual = y - assistant.held_out, ~assistant.outliers
-        if weights * is_usual @ (y - plain.held_out) ** 2 < CLEARLY * (weights * is_usual @ residuals**2):
+        plain_loss, loss = (weights * is_usual @ misses**2 for misses in (y - plain.held_out, residuals))
+        if plain_loss <= CLEARLY * loss:
             return plain
-        others = pool.sample(max(FEWEST_STAND_INS, STAND_INS_PER_LABEL * len(labelled)))
+        wanted = np.clip(len(y) * plain_loss / (SAMPLING_SHARE * loss + 1e-300), *STAND_INS)
+        others = pool.sample(len(y) + 2 ** int(np.log2(wanted).round()))
         others = others[~np.isin(others.positions, labelled.positions)]
         each = (pool.size - len(labelled)) / len(others)
         x, values = np.vstack([labelled.x, others.x]), np.concatenate([y, assistant.predict(others.x)])

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewfit.errors import NotEnoughLabels
+from fewfit.fitting.guides import FEW_LABELS, covering_guide, learned_guide
 from fewfit.fitting.model import Fitted
 from fewfit.fitting.trees import fit_trees
 from fewfit.fitting.views import Views
-from fewfit.rows import Array, Labelled, Population, sliced
+from fewfit.rows import Array, Labelled, Population
 from fewfit.sampling.draw import Guide
 
-FEW_LABELS = 16  # too few to steer the draw, or to grow trees
-VARIANCE_WORK = 10_000_000  # rows times labels, past which the variance is not worked out for every row
 TREES_SHARE = 0.35  # before any label
 SHARE_EVIDENCE = 20  # the labels that this prior share is worth
 LEAST_SHARE = 0.05  # below this the trees are not worth their time
@@ -21,17 +20,7 @@ LEAST_SHARE = 0.05  # below this the trees are not worth their time
 @dataclass(frozen=True)
 class Auto:
     def guide(self, pool: Population, labelled: Labelled) -> Guide:
-        """Score by the predictive variance, and spread in the metric that the labels have taught."""
-        if len(labelled) < FEW_LABELS:
-            return covering_guide(pool)
-        from fewfit.fitting.process import fit_process
-
-        views = Views.of(pool.inputs)
-        posterior = fit_process(views, labelled).posterior
-        scales = posterior.kernel.scales[views.parts[0]]
-        is_affordable = pool.size * len(posterior.centres) <= VARIANCE_WORK
-        guide = Guide(lambda x: posterior.variance(x) ** 1.0, views.warp) if is_affordable else covering_guide(pool)
-        return replace(guide, coordinates=lambda x: views.warp(x) * scales)
+        return learned_guide(pool, labelled, covering_guide(pool), 0)
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         from fewfit.fitting.process import fit_process
@@ -56,18 +45,6 @@ class Auto:
             f"{alone.description}, stacked with {share:.0%} of extra trees",
             notes=alone.notes,
         )
-
-
-def covering_guide(pool: Population) -> Guide:
-    """For a model of unknown form: favour the rows that lie far out, along the columns or across their correlations."""
-    views = Views.of(pool.inputs)
-
-    def score(x: Array) -> Array:
-        u = views.warp(x)
-        mean_squares = (np.einsum("ij,ij->i", part, part) / part.shape[1] for part in (u, u @ views.whitener))
-        return (0.2 + sum(mean_squares)) ** 0.75
-
-    return Guide(lambda x: sliced(score, x), views.warp)
 
 
 def _stack(residuals: Array, change: Array, weights: Array) -> tuple[float, Array]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewfit.errors import InputError, NotEnoughLabels, counted
-from fewfit.fitting.auto import covering_guide
+from fewfit.fitting.guides import covering_guide
 from fewfit.fitting.model import Fitted
 from fewfit.rows import Array, Labelled, Population
 from fewfit.sampling.draw import Guide

@@ -13,6 +13,8 @@ from fewfit.rows import Array, Labelled
 
 FOLDS = 4
 TUNING_ROWS = 300
+SCALE_ROWS = 600  # on which the labels' scales are compared
+MANY_LABELS = 1_200  # past which tuning flatters them too little to matter
 ORDINARY = 2.5  # standard deviations: a left-out residual beyond this is an outlier's
 GROSS = 5
 SLIGHT = 0.05  # of the labels' variance: the least that a residual's variance is taken to be
@@ -64,9 +66,12 @@ class Process:
         for fold in range(FOLDS if len(rows) >= 2 * FOLDS else 0):
             others = np.roll(np.flatnonzero((folds != fold) & ~self.is_gross), -fold * TUNING_ROWS)
             kernels.append(Kernel.at(views).tuned(rows[others[:TUNING_ROWS]]))
-            residuals[folds == fold] = Posterior.of(kernels[-1], rows).residuals[folds == fold]
-        average = Kernel.at(views, np.mean([kernel.factors for kernel in kernels], axis=0))
-        return replace(self, posterior=Posterior.of(average, rows), residuals=residuals)
+        average = Posterior.of(Kernel.at(views, np.mean([kernel.factors for kernel in kernels], axis=0)), rows)
+        if len(rows) > MANY_LABELS:
+            return replace(self, posterior=average, residuals=average.residuals)
+        for fold, kernel in enumerate(kernels[1:]):
+            residuals[folds == fold] = Posterior.of(kernel, rows).residuals[folds == fold]
+        return replace(self, posterior=average, residuals=residuals)
 
 
 def fit_process(views: Views, labelled: Labelled) -> Process:
@@ -75,9 +80,14 @@ def fit_process(views: Views, labelled: Labelled) -> Process:
     weights = labelled.q * labelled.weights + 1e-3 * labelled.weights
     importance = np.log(weights[order])
     raw = Evidence(views(labelled.x[order]), labelled.y[order], importance - importance.mean(), np.zeros(len(order)))
-    tried = [_fit_robustly(views, raw, scale, order) for scale in label_scales(labelled.y)]
-    weights = weights * ~np.all([process.outliers for process in tried], axis=0)
-    return min(tried, key=lambda process: weights @ (labelled.y - process.held_out) ** 2)
+    scales, first = label_scales(labelled.y), order[:SCALE_ROWS]
+    if len(scales) == 1:
+        return _fit_robustly(views, raw, scales[0], order)
+    tried = [_fit_robustly(views, raw[:SCALE_ROWS], scale, first) for scale in scales]
+    first = np.sort(first)
+    weights = weights[first] * ~np.all([process.outliers for process in tried], axis=0)
+    best = int(np.argmin([weights @ (labelled.y[first] - process.held_out) ** 2 for process in tried]))
+    return tried[best] if len(first) == len(order) else _fit_robustly(views, raw, scales[best], order)
 
 
 def _fit_robustly(views: Views, raw: Evidence, scale: LabelScale, order: Array) -> Process:
@@ -87,7 +97,7 @@ def _fit_robustly(views: Views, raw: Evidence, scale: LabelScale, order: Array) 
     small against the labels' own spread is never an outlier's: it is more likely a sharp feature of the truth.
     """
     t, is_gross, excess = scale.forward(raw.y), np.zeros(len(raw), dtype=bool), raw.excess
-    for _ in range(3):
+    for _ in range(3 if len(raw) <= MANY_LABELS else 2):
         centre, unit = float(t[~is_gross].mean()), float(t[~is_gross].std() or t.std() or 1)
         rows = replace(raw, y=(t - centre) / unit, excess=excess / unit**2)
         kernel = Kernel.at(views).tuned(rows[~is_gross][:TUNING_ROWS])
