@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fewfit.campaign.borehole import flow, sites
+from fewfit.borehole import flow, sites
 from fewfit.campaign.suspects import suspects
 from fewfit.tables.pool import Pool
 

@@ -131,3 +131,9 @@ def test_a_long_scan_shows_progress_on_standard_error(monkeypatch, capsys):
 
 def test_a_small_dask_pool_in_several_partitions():
     assert same(outcome(dask.array.from_array(X[:100], chunks=25)), outcome(X[:100]))
+
+
+def test_a_file_that_needs_cleaning_is_read_as_the_command_line_would(tmp_path):
+    (tmp_path / "pool.csv").write_text("Trial 4\n\nkey;dose\n007;1,5\n7;2,5\n1e3;3\n")
+    rows = fewfit.select(tmp_path / "pool.csv", 3, "linear", id="key").rows
+    assert sorted(rows.rows()) == [("007", 1.5), ("1e3", 3), ("7", 2.5)]

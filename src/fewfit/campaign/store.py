@@ -122,6 +122,6 @@ class Store:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
                 raise Busy(f"The study at {self.folder} is busy with another command. Try again.") from error
-            is_damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            is_damaged = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
             remedy = "Restore it from a copy" if is_damaged else "Check the disk's free space and the permissions"
             raise StoreError(f"The study at {self.folder} is unchanged: {error}. {remedy}.") from error

@@ -19,7 +19,7 @@ def demo(
     import numpy as np
 
     from fewfit import Campaign
-    from fewfit.campaign.borehole import flow, sites
+    from fewfit.borehole import flow, sites
     from fewfit.campaign.planning import aim, kept_target, plan_for
 
     rng = np.random.default_rng(seed)

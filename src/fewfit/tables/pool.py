@@ -47,7 +47,7 @@ class Pool:
         extras: dict[str, pl.Series] | None = None,
         is_pandas: bool = False,
     ) -> None:
-        self.source: Source = source_of(table)
+        self.source: Source = source_of(table, roles.id if roles else None)
         self.original = table.copy(deep=False) if comes_from(table, "pandas") else None
         self.is_pandas = is_pandas or self.original is not None or comes_from(table, "dask.dataframe")
         self.roles, self.extras, self.size = roles or Roles(), extras or {}, self.source.size

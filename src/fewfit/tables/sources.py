@@ -112,12 +112,16 @@ class Scan(Local):
 relocate: ContextVar[Callable[[Source], Source] | None] = ContextVar("relocate", default=None)  # to a cluster
 
 
-def source_of(data: Any) -> Source:
-    """Any table that fewfit accepts; a path is read where it lies."""
+def source_of(data: Any, id: str | None = None) -> Source:
+    """Any table that fewfit accepts. A file stays where it lies, unless it has to be cleaned in memory."""
     if isinstance(data, Source):
         return data
     if isinstance(data, str | Path):
-        return _on_disk(Path(data).resolve())
+        from fewfit.files.table import is_scannable, read_table
+
+        if is_scannable(path := Path(data).resolve()):
+            return _on_disk(path)
+        return InMemory(read_table(data, kinds={id: "id"} if id else None))
     if isinstance(data, np.memmap):
         return _mapped(data)
     if isinstance(data, pl.LazyFrame):
