@@ -52,7 +52,7 @@ def _referred_to(store: Store, record: dict[str, Any], table: Any) -> Source:
         if (table := next(filter(Path.exists, places), None)) is None:
             was = f"was at {record['path']}, and is gone" if places else "stays outside it"
             raise StoreError(f"This study's pool {was}. Say where it is, with Campaign.open(study, pool=...).")
-    source = source_of(table)
+    source = source_of(table, record["roles"]["id"])
     is_untouched = source.path is not None and _file_marks(source) == record.get("files")
     if not is_untouched and checksum(source) != record["checksum"]:
         raise InputError(

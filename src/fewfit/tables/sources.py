@@ -120,7 +120,7 @@ def source_of(data: Any, id: str | None = None) -> Source:
         from fewfit.files.table import is_scannable, read_table
 
         if is_scannable(path := Path(data).resolve()):
-            return _on_disk(path)
+            return _on_disk(path, id)
         return InMemory(read_table(data, kinds={id: "id"} if id else None))
     if isinstance(data, np.memmap):
         return _mapped(data)
@@ -148,7 +148,7 @@ def _mapped(array: np.memmap) -> Source:
     return source
 
 
-def _on_disk(path: Path) -> Source:
+def _on_disk(path: Path, id: str | None = None) -> Source:
     files = tuple(sorted(path.rglob("*.parquet"))) if path.is_dir() else (path,)
     if not files or not files[0].is_file():
         raise InputError(f"There is no table at {path}. Give a Parquet file or a folder of them, a CSV or a .npy file.")
@@ -159,7 +159,11 @@ def _on_disk(path: Path) -> Source:
         case ".parquet" | ".pq":
             source = Scan(pl.scan_parquet(path if path.is_dir() else files[0], glob=False))
         case _:
-            source = Scan(pl.scan_csv(path, glob=False, infer_schema_length=None, try_parse_dates=True))
+            with _readable():  # the types come from every row, once and not in each pass
+                schema = pl.scan_csv(path, glob=False, infer_schema_length=None, try_parse_dates=True).collect_schema()
+            if id and id in schema and schema[id].is_float():  # such as 1e3 or 2.10
+                schema[id] = pl.String()
+            source = Scan(pl.scan_csv(path, glob=False, schema=schema))
     if move := relocate.get():
         source.path = path
         source = move(source)
