@@ -33,7 +33,7 @@ def test_the_bounds_are_exact_when_the_model_is_right(replay, is_weighted):
             np.linalg.norm(miss) <= classical.gap(0.7).upper,
             np.sqrt(np.average(errors**2, weights=q[others])) <= classical.error(0.7).upper,
             np.mean(np.abs(space.to_user @ miss) <= classical.coefficient_half_widths(0.7)),
-            np.mean(np.abs(errors) <= classical.half_widths(x[others], 0.7)),
+            np.mean(np.abs(errors) <= classical.half_width_rule(0.7)(x[others], None)),
         ])  # fmt: skip
         p_values.append(classical.lack_of_fit)
     surplus, tolerance = np.mean(held, axis=0) - 0.7, 3 * math.sqrt(0.21 / runs)

@@ -39,6 +39,11 @@ def test_a_run_stops_at_its_target_or_when_it_is_out_of_reach(replay, table, tar
     assert outcome.reason == reason and outcome.labelled < 400
 
 
+def test_a_run_with_no_budget_gives_up_when_labels_cannot_bring_a_bound(replay, table):
+    outcome = replay(*table, design="optimal").run(lambda rows: rows[:, 0] ** 3, until_error=1e-3, rows_per_call=100)
+    assert outcome.labelled < 400 and "lack of fit" in str(outcome)
+
+
 def test_calls_run_at_once(campaign):
     together = threading.Barrier(4, timeout=20)
     campaign.run(lambda rows: (together.wait(), 2 * rows["x"])[1], 8, workers=4, retries=0)

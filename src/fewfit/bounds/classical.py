@@ -1,11 +1,12 @@
 """Exact bounds for rows that were chosen, not drawn: they trust the model, and check it (docs/proofs.md)."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import fdtrc, stdtrit
+import scipy
 
 from fewfit.bounds.bound import Bound
 from fewfit.fitting.least_squares import LeastSquares
@@ -66,7 +67,11 @@ class Classical:
         if not (added := new.shape[1]):
             return 1.0
         explained = min(np.sum((self.residuals @ new / np.linalg.norm(self.residuals)) ** 2), 1 - 1e-15)
-        return float(fdtrc(added, self.freedom - added, explained / added * (self.freedom - added) / (1 - explained)))
+        return float(
+            scipy.special.fdtrc(
+                added, self.freedom - added, explained / added * (self.freedom - added) / (1 - explained)
+            )
+        )
 
     def gap(self, confidence: float) -> Bound:
         centre, covariance = self._about_all_label_fit
@@ -96,11 +101,16 @@ class Classical:
         deviations = np.sqrt(((to_user @ covariance) * to_user).sum(axis=1).clip(0))
         return self._student(confidence) * deviations + np.abs(to_user @ (self.projection.theta - centre))
 
-    def half_widths(self, x: Array, confidence: float) -> Array:
-        """Of the prediction intervals: t·s·√(1 + z'(Z'Z)⁻¹z)."""
-        z = self.projection.space(x)
-        variance = 1 + ((z @ (self.squares.solver @ self.squares.solver.T)) * z).sum(axis=1)
-        return self._student(confidence) * np.sqrt(variance) + np.abs(z @ (self.projection.theta - self.theta))
+    def half_width_rule(self, confidence: float) -> Callable[[Array, Array], Array]:
+        """(x, prediction) → t·s·√(1 + z'(Z'Z)⁻¹z)."""
+        space, student, shift = self.projection.space, self._student(confidence), self.projection.theta - self.theta
+        covariance = self.squares.solver @ self.squares.solver.T
+
+        def half_width(x: Array, _: Array) -> Array:
+            z = space(x)
+            return student * np.sqrt(1 + ((z @ covariance) * z).sum(axis=1)) + np.abs(z @ shift)
+
+        return half_width
 
     @property
     def _unlabelled_gram(self) -> Array:
@@ -121,7 +131,7 @@ class Classical:
         return self.theta + (self.labelled.q * self.residuals) @ self.squares.z / n, carried @ carried.T + unseen
 
     def _student(self, confidence: float) -> float:
-        return self.sigma * stdtrit(self.freedom, (1 + confidence) / 2)
+        return self.sigma * scipy.special.stdtrit(self.freedom, (1 + confidence) / 2)
 
     def _bound(self, eigenvalues: Array, counts: Array, offset: float, confidence: float) -> Bound:
         estimate = np.hypot(offset, self.sigma * np.sqrt(eigenvalues @ counts))
@@ -135,8 +145,6 @@ def ratio_quantile(eigenvalues: Array, counts: Array, freedom: int, confidence: 
 
     With λ = −t/ν for the denominator, P(Σ λχ² ≤ 0) = 1/2 − (1/π) ∫ Im φ(u) d log u, and φ = Π (1 − iλu)^(−counts/2).
     """
-    from scipy.optimize import brentq
-
     mean = eigenvalues @ counts
     if mean <= 0:
         return 0.0
@@ -153,4 +161,4 @@ def ratio_quantile(eigenvalues: Array, counts: Array, freedom: int, confidence: 
         high += stride
     while surplus(low) > 0:
         low -= stride
-    return float(mean * np.exp(brentq(surplus, low, high)))
+    return float(mean * np.exp(scipy.optimize.brentq(surplus, low, high)))

@@ -6,7 +6,7 @@
 import math
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from fewfit.bounds.bound import failure_rate
 from fewfit.rows import Array
@@ -20,11 +20,9 @@ def tolerance_rank(count: int, frame: int, share: float, confidence: float) -> i
 
     It fails only if k or more draws come from the ⌈share·frame⌉ − 1 best rows: a hypergeometric tail.
     """
-    from scipy.stats import hypergeom
-
     ranks = np.arange(1, count + 1)
     best = math.ceil(round(share * frame, 9)) - 1
-    safe = ranks[hypergeom.sf(ranks - 1, frame, best, count) <= failure_rate(confidence)]
+    safe = ranks[scipy.stats.hypergeom.sf(ranks - 1, frame, best, count) <= failure_rate(confidence)]
     return int(safe[0]) if len(safe) else None
 
 
@@ -52,7 +50,7 @@ def anytime_rms(errors: Array, frame: int, largest: float, confidence: float) ->
         odds = gains / np.maximum((frame * mean - before) / left, 1e-300)
         with np.errstate(divide="ignore"):
             capital = np.cumsum(np.log(1 - STAKES + STAKES * odds[:, None]), axis=0)
-        return bool((logsumexp(capital, b=PRIOR, axis=1) >= -math.log(failure_rate(confidence))).any())
+        return bool((scipy.special.logsumexp(capital, b=PRIOR, axis=1) >= -math.log(failure_rate(confidence))).any())
 
     low, high = gains.sum() / frame, 1 - (1 - gains[np.isfinite(errors)]).sum() / frame
     for _ in range(50):

@@ -1,7 +1,7 @@
 """The estimated RMS prediction error over the rows that have no label."""
 
 import numpy as np
-from scipy.special import gammaincinv
+import scipy
 
 from fewfit.bounds.bound import Bound, failure_rate
 from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW, unlabelled_shares
@@ -33,7 +33,7 @@ def estimated_error(residuals: Array, labelled: Labelled, confidence: float, cau
     unseen = UNSEEN_ROW * (shares * losses).max() / mean + UNSEEN_LABEL * min(longest, 1) + UNSEEN_TAIL * typical**0.5
     unseen *= caution
     shape = (1 + unseen) ** 2 / (variance + unseen**2)
-    factor = float(np.sqrt((1 + unseen) * shape / gammaincinv(shape, failure_rate(confidence))))
+    factor = float(np.sqrt((1 + unseen) * shape / scipy.special.gammaincinv(shape, failure_rate(confidence))))
     estimate = float(unit * np.sqrt(mean))
     terms = {"relative_variance": variance, "unseen": float(unseen)}
     return Bound(estimate, estimate * factor, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE), terms=terms)

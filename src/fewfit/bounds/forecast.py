@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from fewfit.bounds.bound import Bound
 from fewfit.rows import Array
@@ -47,7 +47,9 @@ class Forecast:
         """
         labels = np.unique(np.geomspace(self.count + 1, max(self.pool_size - 1, self.count + 1), GRID).round())
         deviation = DRIFT * self._margin * np.sqrt(1 - self.count / labels) + 1e-9
-        chances = np.maximum.accumulate(ndtr(np.log(target / self.upper(labels).clip(1e-300)) / deviation))
+        chances = np.maximum.accumulate(
+            scipy.special.ndtr(np.log(target / self.upper(labels).clip(1e-300)) / deviation)
+        )
         return int(labels[np.argmax(chances >= chances[-1] / 2)]), float(chances[-1])
 
     @property

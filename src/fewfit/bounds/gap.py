@@ -1,19 +1,14 @@
 """The estimated distance from a fixed model's fit to the fit that all the labels would give."""
 
 import numpy as np
-from scipy.special import fdtri, stdtrit
+import scipy
 
 from fewfit.bounds.bound import Bound
 from fewfit.bounds.evidence import NO_SURPRISE, RANDOM_DRAW
 from fewfit.fitting.least_squares import LeastSquares
-from fewfit.fitting.model import Projection
-from fewfit.rows import Array, Labelled
+from fewfit.rows import Array
 
 UNSEEN_ROW = 0.5  # of the largest |u|², for the tail that the sample missed
-
-
-def influences_of(projection: Projection, labelled: Labelled) -> Array:
-    return influences(projection.space(labelled.x), labelled.q, labelled.weights, projection.residuals)
 
 
 def influences(z: Array, q: Array, weights: Array, residuals: Array) -> Array:
@@ -44,7 +39,10 @@ def norm_bound(u: Array, confidence: float, unlabelled: float = np.inf, caution:
     directions = 1 / (1 / directions + len(u) / (unlabelled * freedom))
     estimate = float(scale * np.sqrt(parts.sum()))
     upper = float(
-        scale * np.sqrt((parts.sum() + caution * UNSEEN_ROW * parts.max()) * fdtri(directions, freedom, confidence))
+        scale
+        * np.sqrt(
+            (parts.sum() + caution * UNSEEN_ROW * parts.max()) * scipy.special.fdtri(directions, freedom, confidence)
+        )
     )
     terms = {"directions": float(directions), "freedom": freedom}
     return Bound(estimate, upper, confidence, "estimated", (RANDOM_DRAW, NO_SURPRISE), terms=terms)
@@ -53,7 +51,7 @@ def norm_bound(u: Array, confidence: float, unlabelled: float = np.inf, caution:
 def half_widths(u: Array, confidence: float) -> Array:
     """Student's two-sided interval for each column of influences, one at a time."""
     parts = u**2
-    return np.sqrt(parts.sum(axis=0)) * stdtrit(degrees_of_freedom(parts), (1 + confidence) / 2)
+    return np.sqrt(parts.sum(axis=0)) * scipy.special.stdtrit(degrees_of_freedom(parts), (1 + confidence) / 2)
 
 
 def degrees_of_freedom(parts: Array) -> Array:

@@ -12,11 +12,8 @@ import numpy as np
 
 from fewfit.bounds.bound import Bound, failure_rate
 from fewfit.bounds.classical import REJECTED, Classical
-from fewfit.bounds.error import estimated_error
+from fewfit.bounds.estimated import Estimated
 from fewfit.bounds.evidence import SPARE_LABELS, shortfall, too_few
-from fewfit.bounds.extrapolation import Extrapolation, extrapolation
-from fewfit.bounds.gap import half_widths, influences_of, norm_bound
-from fewfit.bounds.intervals import half_width_rule
 from fewfit.bounds.proved import Noise
 from fewfit.campaign.guarantee import guarantee
 from fewfit.campaign.ledger import Ledger
@@ -27,7 +24,6 @@ from fewfit.presentable import Presentable
 from fewfit.rows import Array, sliced
 from fewfit.tables.pool import Pool
 
-UNSPREAD = 1.7  # how much more to allow for unseen rows
 NOT_FIXED = 'only a fixed model, such as "linear", has an all-label fit to compare with'
 
 
@@ -62,8 +58,13 @@ class Fit(FrozenRegressor, Presentable):
             bound = too_few(min(needed, pool.size - len(self.labelled)))
             raise NotEnoughLabels(f"{error} There is {bound}.", error.needed) from None
         self._projection = self.fitted.projection
-        is_chosen = "optimal" in ledger.designs and hasattr(model, "basis") and self.labelled.rounds.all()
-        self._classical = Classical(self._projection, self.labelled, pool) if is_chosen and self._projection else None
+        self._method: Classical | Estimated
+        if "optimal" in ledger.designs and hasattr(model, "basis") and self._projection and self.labelled.rounds.all():
+            self._method = Classical(self._projection, self.labelled, pool)
+        else:
+            unlabelled = 0 if self.is_complete else ledger.pool_size - len(self.labelled)
+            self._method = Estimated(self.fitted, self.labelled, pool, unlabelled, "spread" in ledger.designs)
+        self._is_trusted = isinstance(self._method, Classical)
 
     def predict(self, rows: Any = None) -> Array:
         """For the rows of a table, or of the pool."""
@@ -76,10 +77,7 @@ class Fit(FrozenRegressor, Presentable):
 
     def predictor(self, confidence: float | None = None) -> Callable[[Array], Array]:
         """Maps encoded rows to three columns: the prediction, lower and upper. For `pool.map`."""
-        predict, half_width = (
-            self.fitted.predict,
-            self._half_width(self.confidence if confidence is None else confidence),
-        )
+        predict, half_width = self.fitted.predict, self._half_width(confidence)
 
         def columns(x: Array) -> Array:
             prediction = predict(x)
@@ -99,17 +97,12 @@ class Fit(FrozenRegressor, Presentable):
         return self.gap_at(self.confidence)
 
     def error_at(self, confidence: float) -> Bound:
-        return self._bound(self._classical.error if self._classical else self._estimated_error, confidence)
+        return self._bound(self._method.error, confidence)
 
     def gap_at(self, confidence: float) -> Bound:
         if not self._projection:
             return Bound.absent(f"no gap: {NOT_FIXED}", confidence)
-        if self._classical:
-            return self._bound(self._classical.gap, confidence)
-        unlabelled = self.ledger.pool_size - len(self.labelled)
-        return self._bound(
-            lambda confidence: norm_bound(self._influences, confidence, unlabelled, self._caution), confidence
-        )
+        return self._bound(self._method.gap, confidence)
 
     def proved(self, sigma: float, bias: float, noise: Noise = "gaussian", among: float = 1) -> Bound:
         """A theorem's bound on the RMS distance to the paper's x_m, the model's best fit to the noiseless truth.
@@ -134,10 +127,8 @@ class Fit(FrozenRegressor, Presentable):
             widths = np.zeros(len(space.to_user))
         elif self.obstacle:
             widths = np.full(len(space.to_user), np.inf)
-        elif self._classical:
-            widths = self._classical.coefficient_half_widths(self.confidence)
         else:
-            widths = half_widths(self._influences @ space.to_user.T, self.confidence)
+            widths = self._method.coefficient_half_widths(self.confidence)
         values = space.to_user @ self._projection.theta
         terms = zip(_distinct(space.expansion.names), values.tolist(), widths.tolist(), strict=True)
         return {name: Coefficient(value, value - width, value + width) for name, value, width in terms}
@@ -167,49 +158,27 @@ class Fit(FrozenRegressor, Presentable):
     def needed(self) -> int:
         """How many more labels it takes to have any bound."""
         dimension, count = self._projection.space.dimension if self._projection else 0, len(self.labelled)
-        needed = shortfall(self.labelled, dimension, is_trusted=bool(self._classical))[0]
+        needed = shortfall(self.labelled, dimension, self._is_trusted)[0]
         return min(needed, self.pool.size - count - int(self.ledger.entries.is_failed.sum()))
 
     @cached_property
     def obstacle(self) -> str:
         """Why the labels carry no bound; empty if they do."""
-        if "optimal" in self.ledger.designs and not self._classical:
+        if "optimal" in self.ledger.designs and not self._is_trusted:
             return (
                 "no bound: an optimal design has one only for a single fixed model, and with no row measured unasked; "
                 "an audit gives one"
             )
         if self.needed:
             return too_few(self.needed, self.labelled)
-        if self._classical and (p := self._classical.lack_of_fit) < REJECTED:
+        if isinstance(self._method, Classical) and (p := self._method.lack_of_fit) < REJECTED:
             return (
                 f"no bound: an optimal design trusts the model, and the labels show a lack of fit (p = {p:.1g}); "
                 "try a larger model, or an audit"
             )
-        if self.ledger.uncovered and not self._classical:
+        if self.ledger.uncovered and not self._is_trusted:
             return f"no bound yet: {self.ledger.uncovered}"
         return ""
-
-    @property
-    def _caution(self) -> float:
-        """The variances are those of independent draws. A spread draw varies less, and so has a margin already."""
-        return 1 if "spread" in self.ledger.designs else UNSPREAD
-
-    @cached_property
-    def _extrapolation(self) -> Extrapolation:
-        return extrapolation(self.fitted, self.labelled, self.pool)
-
-    def _estimated_error(self, confidence: float) -> Bound:
-        expected, possible = self._extrapolation
-        residuals = (self.labelled.y - self.fitted.held_out) * math.sqrt(expected)
-        bound = estimated_error(residuals, self.labelled, confidence, self._caution)
-        return replace(
-            bound, upper=bound.upper * math.sqrt(possible), terms=bound.terms | self._extrapolation._asdict()
-        )
-
-    @cached_property
-    def _influences(self) -> Array:
-        assert self._projection
-        return influences_of(self._projection, self.labelled)
 
     @property
     def _caveats(self) -> tuple[str, ...]:
@@ -231,16 +200,13 @@ class Fit(FrozenRegressor, Presentable):
         bound = compute(confidence)
         return replace(bound, assumptions=bound.assumptions + self._caveats)
 
-    def _half_width(self, confidence: float) -> Callable[[Array, Array], Array]:
+    def _half_width(self, confidence: float | None) -> Callable[[Array, Array], Array]:
+        confidence = self.confidence if confidence is None else confidence
         needed = math.ceil(round(confidence / failure_rate(confidence), 9)) - len(self.labelled)
-        if reason := self.obstacle or (needed > 0 and not self._classical and too_few(needed)):
+        if reason := self.obstacle or (needed > 0 and not self._is_trusted and too_few(needed)):
             warnings.warn(f"The prediction intervals are infinite. There is {reason}.", FewfitWarning, stacklevel=4)
             return lambda x, _: np.full(len(x), np.inf)
-        if classical := self._classical:
-            return lambda x, _: classical.half_widths(x, confidence)
-        # With no unlabelled row left to stand for, the intervals are for new rows like the pool's.
-        labelled = replace(self.labelled, weights=self.labelled.weights + self.is_complete)
-        return half_width_rule(self.fitted.held_out, labelled, self.pool.inputs, confidence)
+        return self._method.half_width_rule(confidence)
 
     def __repr__(self) -> str:
         return f"Fit({self.description}; {counted(len(self.labelled), 'label')}; error: {self.error})"

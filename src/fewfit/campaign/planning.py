@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import chdtri, ndtri
+import scipy
 
 from fewfit.bounds.bound import Bound
 from fewfit.bounds.error import mean_variance
@@ -177,7 +177,9 @@ def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
     count, size = len(fit.labelled), fit.pool.size
     if quantity == "gap":
         directions = bound.terms.get("directions", 0)
-        lasting = math.log(chdtri(directions, 1 - bound.confidence) / directions) / 2 if directions else 0.0
+        lasting = (
+            math.log(scipy.special.chdtri(directions, 1 - bound.confidence) / directions) / 2 if directions else 0.0
+        )
         return Forecast(bound, count, size, GAP_RATE, None, lasting)
     if not bound.estimate:
         return Forecast(bound, count, size, 1.0, 0.0)
@@ -192,7 +194,9 @@ def _forecast(fit: Fit, quantity: Quantity, bound: Bound) -> Forecast:
         rise, most = ((value / bound.estimate) ** 2 for value in (fit.gap.estimate, fit.gap.upper))
     else:
         rise, doubt = _rises.get(fit) or _rises.setdefault(fit, _rise_on_halving(fit))
-        most = rise + ndtri(bound.confidence) * math.hypot(doubt, count**-0.5)  # few labels can hide structure
+        most = rise + scipy.special.ndtri(bound.confidence) * math.hypot(
+            doubt, count**-0.5
+        )  # few labels can hide structure
         rise = max(rise - doubt, min(rise, 2**FLEXIBLE_RATE - 1))  # a steep start seldom lasts
     lowest = curve(most).estimate(np.array(size)) * bound.estimate / bound.upper
     return replace(curve(rise), lowest=float(lowest))

@@ -88,7 +88,8 @@ def run(
         labeller.label(rows)
         status, outlook = campaign.status(), look() if target else None
         verdict = outlook and outlook.verdict
-        doubts = doubts + 1 if verdict == "doubtful" else 0
+        is_stuck = outlook and verdict == "unknown" and not outlook.more_labels  # no bound, and not for want of labels
+        doubts = doubts + 1 if verdict == "doubtful" or is_stuck else 0
         if len(rows):
             on_round(status.labelled, outlook)
         asked = status.labelled + status.pending
