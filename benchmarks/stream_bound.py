@@ -51,7 +51,9 @@ class Trial:
         self.x, self.y = source(np.random.default_rng([seed, 7]), rows)
         self.model = bases.Trigonometric(2, (0, 1)) if source is waves else "linear"
         angles = 2 * np.pi * self.x * [1, 2] if source is waves else None
-        self.design = np.column_stack([np.ones(rows), *([self.x] if angles is None else [np.cos(angles), np.sin(angles)])])
+        self.design = np.column_stack(
+            [np.ones(rows), *([self.x] if angles is None else [np.cos(angles), np.sin(angles)])]
+        )
         self.drifts, self.seed = source is drifting, seed
 
     def gap(self, fit, seen: int) -> float:
@@ -100,7 +102,9 @@ def main() -> None:
     for title, source in SOURCES.items():
         trials = (Trial(source, seed, options.rows) for seed in range(options.streams // len(SOURCES)))
         if options.tolerance:
-            met, labels, gaps, bounds = np.array([trial.stopped(options.tolerance, options.estimator) for trial in trials]).T
+            met, labels, gaps, bounds = np.array(
+                [trial.stopped(options.tolerance, options.estimator) for trial in trials]
+            ).T
             held += list(gaps[met > 0] <= 1)
             print(f"{title:26} met {met.mean():.0%}, gap within it {np.mean(gaps[met > 0] <= 1):.1%},", end=" ")
             print(f"median labels {np.median(labels):.0f}, median bound/tolerance {np.median(bounds):.2f}", flush=True)
@@ -109,7 +113,7 @@ def main() -> None:
         worst, last = np.array([(max(ratios), ratios[-1]) for ratios in runs]).T
         held += list(worst <= 1)
         print(f"{title:26} held at all {len(runs[0])} looks in {np.mean(worst <= 1):.1%};", end=" ")
-        print(f"worst gap/bound: 95% quantile {np.quantile(worst, 0.95):.2f}; last: median {np.median(last):.2f}", flush=True)
+        print(f"worst gap/bound: 95% quantile {np.quantile(worst, 0.95):.2f}; last: median {np.median(last):.2f}")
     print(f"all {len(held):,}: {np.mean(held):.1%} ± {np.std(held) / math.sqrt(len(held)):.1%}")
 
 

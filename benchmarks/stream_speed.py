@@ -46,11 +46,16 @@ def main() -> None:
         print(f"after {stream.seen:,} rows: peak memory {peak:.0f} MB (the rows are {X.nbytes / 2**20:.0f})")
     for count in (10**6, 10**7):
         pairs = [
-            (seconds(Stream(budget=BUDGET, horizon=count, seed=seed).offer, chunks(count)), seconds(floor, chunks(count)))
+            (
+                seconds(Stream(budget=BUDGET, horizon=count, seed=seed).offer, chunks(count)),
+                seconds(floor, chunks(count)),
+            )
             for seed in range(3)
         ]
         ours, least = np.median(pairs, axis=0)
-        print(f"{count:,} rows in chunks: {count / ours / 1e6:.1f} million a second, {ours / least:.1f} times the floor")
+        print(
+            f"{count:,} rows in chunks: {count / ours / 1e6:.1f} million a second, {ours / least:.1f} times the floor"
+        )
     frame = pl.DataFrame(X[:2_000])
     with tempfile.TemporaryDirectory() as folder:
         for title, singles, path in [

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from fewfit import Campaign, FewfitWarning, InputError, StoreError, Stream
-from fewfit.stream import engine, record
+from fewfit.stream import engine, record, summary
 from fewfit.stream.labelling import OracleFailed
 
 
@@ -106,3 +106,11 @@ def test_a_study_of_the_first_format_opens_and_goes_on(tmp_path):
     np.testing.assert_allclose(stream.fit().predict(rows[:2]), 1 + 2 * rows["a"][:2].to_numpy() + [0, 3])
     stream.offer(rows)
     assert 57 <= len(stream.ledger.entries) <= 60
+
+
+def test_rows_saved_one_at_a_time_are_all_there_in_few_parts(tmp_path, monkeypatch, source, feed):
+    monkeypatch.setattr(summary, "PARTS", 4)
+    x, y = source(60)
+    stream = Stream(budget=30, horizon=60, seed=0, estimator="plain", path=tmp_path)
+    feed(stream, x, 1, y)
+    assert Stream.open(tmp_path).fit().pool.size == 60 and len([*stream.store.read("fresh")]) <= 4

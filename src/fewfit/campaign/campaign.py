@@ -16,6 +16,7 @@ from fewfit.campaign import events, planning, running, views
 from fewfit.campaign.batch import Batch, check_design, draw_round, request_for
 from fewfit.campaign.events import Told
 from fewfit.campaign.fit import Fit
+from fewfit.campaign.keeper import Keeper
 from fewfit.campaign.ledger import Ledger
 from fewfit.campaign.model_record import model_record, recorded_model
 from fewfit.campaign.shelf import shelve, unshelve
@@ -30,7 +31,7 @@ from fewfit.tables.pool import Pool
 from fewfit.tables.survey import Column
 
 
-class Campaign(Presentable):
+class Campaign(Keeper, Presentable):
     """Chooses rows of a pool to measure, keeps their labels, and fits the model.
 
     pool: an array, a pandas, polars or Dask table, a sparse matrix, or the path of a table that stays on disk.
@@ -109,16 +110,6 @@ class Campaign(Presentable):
         with self.transaction():
             return events.tell(self.store, self.pool, ids, labels)
 
-    def correct(self, ids: Any, labels: Any = None, note: str = "") -> None:
-        """Replace labels, or withdraw them with None. The history keeps the old ones."""
-        with self.transaction():
-            events.correct(self.store, self.pool, ids, labels, note)
-
-    def fail(self, ids: Any, note: str = "") -> None:
-        """Mark rows that can never be measured. They are not asked again, and the bounds no longer speak for them."""
-        with self.transaction():
-            events.fail(self.store, self.pool, ids, note)
-
     def add(self, rows: Any, *, id: Any = None, target_weight: Any = None, cost: Any = None) -> None:
         """Add rows to the pool. Ids, target weights and costs are needed where the pool's are not in its columns."""
         with self.transaction():
@@ -169,10 +160,6 @@ class Campaign(Presentable):
     def labels(self) -> pl.DataFrame:
         """Each labelled row's id, label, weight, probability and round."""
         return views.labels(self.pool, self.ledger)
-
-    def history(self) -> pl.DataFrame:
-        """Every label, correction and failure, in the order told."""
-        return views.history(self.pool, self.store)
 
     @property
     def seed(self) -> int:

@@ -78,7 +78,7 @@ def _lines(campaign: "Campaign", fit: "Fit | None") -> list[tuple[str, str]]:
     lines = [
         ("Label", campaign.label),
         ("Rows", f"{rows}, after {counted(counts.rounds, 'round')}"),
-        ("Model", fit.description if fit else f"{_spelling(campaign)}, not fitted yet"),
+        ("Model", fit.description if fit else f"{campaign.spelling}, not fitted yet"),
     ]
     if fit and not fit.is_complete and math.isfinite(fit.error.upper):
         lines += [
@@ -88,10 +88,6 @@ def _lines(campaign: "Campaign", fit: "Fit | None") -> list[tuple[str, str]]:
         if math.isfinite(fit.gap.upper):
             lines += [("Gap", str(fit.gap)), ("", "how far this fit is from the one that every label would give")]
     return lines
-
-
-def _spelling(campaign: "Campaign") -> Any:
-    return next(iter(campaign.store.get("model").values()))
 
 
 def _next_step(campaign: "Campaign", study: Path, fit: "Fit | None", outlook: "Plan") -> str:
@@ -113,7 +109,7 @@ def _record(campaign: "Campaign", fit: "Fit | None", outlook: "Plan") -> dict[st
         "label": campaign.label,
         "seed": campaign.seed,
         "design": campaign.design,
-        "model": _spelling(campaign),
+        "model": campaign.spelling,
         "fitted": fit and fit.description,
         "error": fit.error if fit else absent,
         "gap": fit.gap if fit else absent,

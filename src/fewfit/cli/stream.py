@@ -12,7 +12,7 @@ from fewfit.cli.render import aligned, command, say, show, show_json
 from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 
 if TYPE_CHECKING:
-    from fewfit.files.lines import Lines, Records
+    from fewfit.cli.lines import Lines, Records
     from fewfit.stream.book import Picks
     from fewfit.stream.stream import Stream
 
@@ -47,8 +47,8 @@ def stream(
     `fewfit tell` at any time. Exits with 7 if the oracle left rows without a label.
     """
     from fewfit.campaign.oracle import Oracle
+    from fewfit.cli.lines import Records
     from fewfit.cli.run import ORACLE_FAILED
-    from fewfit.files.lines import Records
     from fewfit.stream.labelling import Labeller, OracleFailed
 
     if len(separator := "\t" if separator == "tab" else separator) != 1:

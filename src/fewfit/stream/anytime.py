@@ -3,9 +3,9 @@
 import math
 
 from fewfit.bounds.bound import failure_rate
+from fewfit.bounds.evidence import FEWEST_LABELS
 
-FIRST = 20  # labels, before which there is no bound
-CROSSINGS = 8.0  # how many independent looks the first e-fold of labels is worth; set by simulation
+CROSSINGS = 8.0  # how many independent looks the first e-fold of labels is worth; checked by simulation
 
 
 def at_each_look(confidence: float, labels: int) -> float:
@@ -14,4 +14,4 @@ def at_each_look(confidence: float, labels: int) -> float:
     The fit's error forgets its past only as the labels multiply, so the chance that it ever crosses a bound is about
     c times the integral over t of the chance at one look. That integral is δ/c.
     """
-    return 1 - failure_rate(confidence) / (CROSSINGS * (1 + math.log(max(labels / FIRST, 1))) ** 2)
+    return 1 - failure_rate(confidence) / (CROSSINGS * (1 + math.log(max(labels / FEWEST_LABELS, 1))) ** 2)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewfit.bases.basis import Basis
+from fewfit.bounds.evidence import FEWEST_LABELS
 from fewfit.errors import InputError
 from fewfit.rows import Array
 from fewfit.sampling.randomness import generator, uniforms
@@ -29,6 +30,7 @@ SHAPE_ROWS = 1_024  # of the summary, beyond 8 a term, that set the shape
 LABELS_PER_TERM = 4  # before a larger model of a list shapes the version space
 FAR = 8  # a leverage this many times the mean counts towards an early review
 NEW = 16  # a row with this much more pull than all the earlier rows lies in a direction of its own
+FEATURELESS = 256  # rows, after which a stream with nothing to learn from is refused
 LEAST_SCORE = 0.125
 GRAIN = 2.0**-16
 
@@ -139,7 +141,7 @@ class Engine:
             raise InputError(f"The model's functions are not finite in row {row:,} (counting from 0).")
         rows = self.reviewed
         is_early = rows < FAR * dimension / 2  # so that every row is far, and none is worth more for it
-        can_afford = rows >= 1.5 * dimension and 2 * dimension <= max(self.expected, self.planned + 20)
+        can_afford = rows >= 1.5 * dimension and 2 * dimension <= max(self.expected, self.planned + FEWEST_LABELS)
         is_new = leverage > NEW * rows
         tamed = np.where(is_new | is_early, leverage.clip(max=FAR * dimension), leverage)
         for row in np.flatnonzero(leverage > FAR * dimension).tolist():
@@ -207,7 +209,7 @@ class Engine:
         try:
             _ = pool.encoding
         except InputError:
-            if self.reviewed > 256:
+            if self.reviewed > FEATURELESS:
                 raise
             return None
         return Shape.of(self._basis(pool), pool)

@@ -35,9 +35,9 @@ def save(store: Store, engine: Engine, before: Engine, asked: Asked | None, pick
         store.write("imbalances", [engine.halvings.imbalances.astype("<f4").tobytes()])
     if engine.summary is not before.summary:
         store.write("summary", [_packed(_framed(part)) for part in engine.summary])
-        store.write("fresh", [])
-    new = tuple(part for part in engine.fresh if part.facts[-1, 0] >= before.seen)
-    if new:
+    if engine.summary is not before.summary or len(engine.fresh) < len(before.fresh):  # thinned, or joined into one
+        store.write("fresh", [_packed(_framed(Kept(*joined(engine.fresh))))] if engine.fresh else [])
+    elif new := [part for part in engine.fresh if part.facts[-1, 0] >= before.seen]:
         frame = _framed(Kept(*joined(new))).filter(pl.col("facts").arr.first() >= before.seen)
         _append(store, "fresh", before.seen, frame)
     if asked:

@@ -18,6 +18,7 @@ from fewfit.bases.linear import Linear
 from fewfit.bases.spline import Spline
 from fewfit.bounds.bound import failure_rate
 from fewfit.campaign import events, views
+from fewfit.campaign.keeper import Keeper
 from fewfit.campaign.ledger import Entries, Ledger
 from fewfit.campaign.model_record import model_record, recorded_model
 from fewfit.campaign.store import Store
@@ -46,7 +47,7 @@ class Status:
     failed: int
 
 
-class Stream(Presentable):
+class Stream(Keeper, Presentable):
     """Decides, as each row comes, whether it is worth a label; keeps the labels, and fits the model.
 
     model: "linear", "quadratic", "spline", a basis, a list of these to choose among, "auto", or a regressor.
@@ -116,16 +117,6 @@ class Stream(Presentable):
         with self.transaction():
             return self._book.tell(ids, labels)
 
-    def correct(self, ids: Any, labels: Any = None, note: str = "") -> None:
-        """Replace labels, or withdraw them with None. The history keeps the old ones."""
-        with self.transaction():
-            events.correct(self.store, self.pool, ids, labels, note)
-
-    def fail(self, ids: Any, note: str = "") -> None:
-        """Mark rows whose label will never come."""
-        with self.transaction():
-            events.fail(self.store, self.pool, ids, note)
-
     def fit(self, confidence: float | None = None) -> StreamFit:
         """The model of the labels so far. Its `gap` and `error` may be looked at as often as you like."""
         failure_rate(confidence := self.steering["confidence"] if confidence is None else confidence)
@@ -134,10 +125,6 @@ class Stream(Presentable):
         return StreamFit(self._estimator, engine, entries, confidence)
 
     run = labelling.run
-
-    @property
-    def spelling(self) -> Any:
-        return next(iter(self.store.get("model").values()))
 
     @property
     def is_met(self) -> bool:
@@ -182,10 +169,6 @@ class Stream(Presentable):
         """Each labelled row's id, label, weight and probability."""
         with self.transaction(write=False):
             return views.labels(self.pool, self.ledger)[:, :-1]
-
-    def history(self) -> pl.DataFrame:
-        """Every label, correction and failure, in the order told."""
-        return views.history(self.pool, self.store)
 
     @contextmanager
     def transaction(self, write: bool = True) -> Iterator[None]:
