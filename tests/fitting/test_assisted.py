@@ -41,9 +41,13 @@ def test_the_assistant_cuts_the_gap_severalfold(labelled, q):
     assert gaps["assisted"] < gaps["plain"] / 3
 
 
-def test_the_sample_corrects_an_assistant_that_is_far_off(labelled, monkeypatch):
+def test_the_sample_corrects_a_useless_assistant_more_fully_as_it_grows(labelled, monkeypatch):
     monkeypatch.setattr(Process, "predict", lambda self, x: np.zeros(len(x)))
-    assert gap(labelled(X, Y, 200, model="linear")) < 0.1 * np.sqrt(np.mean(Y**2))
+    monkeypatch.setattr(Process, "held_out", property(lambda self: np.zeros(len(self.order))))
+    assert labelled(X, Y, 60, model="linear").fit().description == "linear"  # the plain fit is seen to be better
+    monkeypatch.setattr(assisted, "CLEARLY", 0)
+    few, many = (gap(labelled(X, Y, count, model="linear")) / np.sqrt(np.mean(Y**2)) for count in (60, 400))
+    assert many < 0.12 < few < 0.6
 
 
 def test_the_bound_allows_for_projecting_on_a_sample_of_the_pool(labelled, monkeypatch):

@@ -1,5 +1,6 @@
 """The automatic model, on the kinds of table that it must serve."""
 
+import pickle
 import subprocess
 import sys
 
@@ -40,6 +41,7 @@ def test_trees_join_in_where_the_truth_has_steps(labelled):
     y = 3.0 * (X[:, 0] > 0.3) * (X[:, 1] > -0.5) + 0.1 * NOISE
     fit = labelled(X, y, 120).fit()
     assert "extra trees" in fit.description and error(fit, y) < y.std() / 2
+    assert pickle.loads(pickle.dumps(fit)).predict() == pytest.approx(fit.predict())
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 9, 17])

@@ -1,5 +1,7 @@
 """A user's own regressor: the weights reach it, or the result says that they did not."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -67,16 +69,16 @@ def test_decoding_undoes_encoding():
     assert pool.decode(pool.sample(300).x).equals(table)
 
 
-def test_an_unseeded_regressor_gives_the_same_fit_twice(labelled):
+def test_an_unseeded_regressor_gives_the_same_fit_twice_and_it_pickles(labelled):
     campaign = labelled(X, Y, 20, model=RandomForestRegressor(3))
-    assert (campaign.fit().predict() == campaign.fit().predict()).all()
+    assert (campaign.fit().predict() == pickle.loads(pickle.dumps(campaign.fit())).predict()).all()
 
 
 def test_what_cannot_be_fitted_is_refused_with_the_reason(labelled):
     with pytest.raises(NotEnoughLabels, match="n_neighbors"):
         labelled(X, Y, 3, model=KNeighborsRegressor()).fit()
     with pytest.raises(InputError, match="alpha"):
-        labelled(X, Y, 40, model=Ridge(alpha=-1)).fit()
+        labelled(X, Y, 10, model=Ridge(alpha=-1)).fit()
     for model, words in ((Ridge, r"Write Ridge\(\)"), (LogisticRegression(), "classifier"), (3, "not 3")):
         with pytest.raises(InputError, match=words):
             Campaign(X, model)

@@ -16,6 +16,8 @@ from fewfit.sampling.draw import Guide
 
 STAND_INS = 8_192, 65_536  # the fewest and most unlabelled rows on which f is projected
 SAMPLING_SHARE = 0.1  # of theta's variance, that projecting on a sample may add
+DOUBT = 14  # labels a term at which half of the correction is made
+CLIP = 0.3
 CLEARLY = 0.8  # the plain fit is kept if its left-out loss is below this share of f's
 IN_THE_MODEL = 1e-6  # of the labels' variance: with less left over, f has nothing to add
 
@@ -26,11 +28,11 @@ class Assisted(Fixed):
         return learned_guide(pool, labelled, super().guide(pool, labelled), 1 / 3)
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
-        """theta = (the pool's fit to y where it is known and f elsewhere) + H·(1 − 1/w)(1 − h)(y − f).
+        """theta = (the pool's fit to y where it is known and f elsewhere) + m/(m + 14d)·H·(1 − 1/w)·clip(y − f).
 
-        H is the weighted least-squares map of eq. (2) and h its leverage. The second term is the sample's estimate
-        of what f gets wrong on the other rows; it keeps theta consistent however poor f is. A gross outlier counts
-        as itself and stands for no other row.
+        H is the weighted least-squares map of eq. (2), for m labels and d terms. The second term is the sample's
+        estimate of what f gets wrong on the other rows. Its shrinkage and its clipping fade as m grows, so theta
+        tends to the all-label fit however poor f is. A gross outlier counts as itself and stands for no other row.
         """
         from fewfit.fitting.process import fit_process
 
@@ -53,8 +55,9 @@ class Assisted(Fixed):
         each = (pool.size - len(labelled)) / len(others)
         x, values = np.vstack([labelled.x, others.x]), np.concatenate([y, assistant.predict(others.x)])
         theta = _project(space, x, values, np.concatenate([labelled.q, each * others.q]))
-        trust = (1 - 1 / labelled.weights) * (1 - squares.influence) * is_usual
-        theta += squares.solve(trust * (y - assistant.predict(labelled.x)))
+        trust, limit = len(y) / (len(y) + DOUBT * space.dimension), CLIP * np.sqrt(len(y)) * np.abs(residuals).mean()
+        mistakes = (y - assistant.predict(labelled.x)).clip(-limit, limit) * is_usual
+        theta += trust * squares.solve((1 - 1 / labelled.weights) * mistakes)
         held_out = z @ theta - squares.influence * residuals
         sampling = (1 - 1 / each) * len(labelled) / len(others)  # the stand-ins' own share of theta's variance
         residuals = np.copysign(np.sqrt(residuals**2 + sampling * (y - residuals - z @ theta) ** 2), residuals)

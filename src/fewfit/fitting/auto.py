@@ -1,13 +1,15 @@
 """model="auto": a Gaussian process that sums linear, additive and kernel models, stacked with extra trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fewfit.errors import NotEnoughLabels
 from fewfit.fitting.guides import FEW_LABELS, covering_guide, learned_guide
 from fewfit.fitting.model import Fitted
-from fewfit.fitting.trees import fit_trees
+from fewfit.fitting.trees import Forest
 from fewfit.fitting.views import Views
 from fewfit.rows import Array, Labelled, Population
 from fewfit.sampling.draw import Guide
@@ -33,18 +35,25 @@ class Auto:
         rows, held_out = labelled[is_usual], alone.held_out.copy()
         if len(rows) < FEW_LABELS:
             return alone
-        trees, theirs = fit_trees(pool.inputs, rows.x, rows.y)
-        change = theirs - held_out[is_usual]
+        forest = Forest.fit(pool.inputs, rows.x, rows.y)
+        change = forest.held_out - held_out[is_usual]
         share, shares = _stack(rows.y - held_out[is_usual], change, rows.q * np.sqrt(rows.weights))
         held_out[is_usual] += np.where(shares < LEAST_SHARE, 0, shares) * change
         if share < LEAST_SHARE:
             return replace(alone, held_out=held_out)
         return Fitted(
-            lambda x: (1 - share) * process.predict(x) + share * trees(x),
+            partial(_stacked, process.predict, forest, share),
             held_out,
             f"{alone.description}, stacked with {share:.0%} of extra trees",
             notes=alone.notes,
         )
+
+
+def _stacked(process: Callable[[Array], Array], forest: Forest, share: float, x: Array) -> Array:
+    """Trees cannot extrapolate, so their say fades with the distance outside the pool's range."""
+    inputs, predictions = forest.inputs, process(x)
+    outside = (np.abs(x - x.clip(inputs.low, inputs.high)) / inputs.scale).max(axis=1)
+    return predictions + share * np.exp(-3 * outside) * (forest.predict(x) - predictions)
 
 
 def _stack(residuals: Array, change: Array, weights: Array) -> tuple[float, Array]:

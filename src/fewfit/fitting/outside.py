@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from fewfit.sampling.draw import Guide
 FOLDS = 10
 FEWEST_FOLDS = 5
 MANY_LABELS = 500  # past which the fewest folds do
-SETTLED = 30  # labels, past which a failure to fit is not for want of them
+PLENTY = 200  # rows, with which a failure to fit is not for want of labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +30,31 @@ class Outside:
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         name, count = type(self.regressor).__name__, len(labelled)
-        faults: list[Exception] = []
         if count < 2:
             raise NotEnoughLabels(f"Your {name} takes at least 2 labels, to be fitted and checked.", 2 - count)
-        for present in (pool.decode, np.array):
-            try:
-                predict = self._fitted(labelled, present)
-                predict(pool.inputs.typical[:: 1 + len(pool.inputs.typical) // 256])
-                folds = np.arange(count) % (FOLDS if count <= MANY_LABELS else FEWEST_FOLDS)
-                held_out = np.empty(count)
-                for is_out in np.unique(folds)[:, None] == folds:
-                    held_out[is_out] = self._fitted(labelled[~is_out], present)(labelled.x[is_out])
-                return Fitted(predict, held_out, f"your {name}", notes=self._notes(labelled, bool(faults)))
-            except (ValueError, TypeError) as fault:
-                faults.append(fault)
-        message = f"Your {name} could not be fitted to {counted(count, 'label')}, or to all but a fold: {faults[0]}"
-        raise (NotEnoughLabels(message) if count < SETTLED else InputError(message)) from faults[0]
+        faults: list[Exception] = []
+        for rows in (labelled, labelled[np.arange(PLENTY) % count])[: 1 + (count < PLENTY)]:
+            for present in (pool.decode, np.array):
+                try:
+                    fitted = self._checked_fit(pool, rows, present)
+                except (ValueError, TypeError, KeyError) as fault:
+                    faults.append(fault)
+                    continue
+                if rows is labelled:
+                    return fitted
+                reason = faults[present is np.array]  # copies of the labels do, so there are just too few
+                raise NotEnoughLabels(f"Your {name} takes more than {counted(count, 'label')}: {reason}.")
+        raise InputError(f"Your {name} could not be fitted: {faults[0]}") from faults[0]
+
+    def _checked_fit(self, pool: Population, labelled: Labelled, present: Callable[[Array], Any]) -> Fitted:
+        predict, count = self._fitted(labelled, present), len(labelled)
+        predict(pool.sample(256).x)  # it must also take the cells that the labelled rows happen to lack
+        folds, held_out = np.arange(count) % (FOLDS if count <= MANY_LABELS else FEWEST_FOLDS), np.empty(count)
+        for is_out in np.unique(folds)[:, None] == folds:
+            held_out[is_out] = self._fitted(labelled[~is_out], present)(labelled.x[is_out])
+        return Fitted(
+            predict, held_out, f"your {type(self.regressor).__name__}", notes=self._notes(present is np.array)
+        )
 
     def _fitted(self, labelled: Labelled, present: Callable[[Array], Any]) -> Callable[[Array], Array]:
         from sklearn import clone, config_context
@@ -55,9 +65,9 @@ class Outside:
         keyword = _weight_keyword(regressor)
         with config_context(enable_metadata_routing=False):
             regressor.fit(present(labelled.x), labelled.y, **({keyword: weights / weights.mean()} if keyword else {}))
-        return lambda x: np.ravel(regressor.predict(present(x))).astype(float) if len(x) else np.empty(0)
+        return partial(_predict, regressor, present)
 
-    def _notes(self, labelled: Labelled, is_encoded: bool) -> tuple[str, ...]:
+    def _notes(self, is_encoded: bool) -> tuple[str, ...]:
         name, notes = type(self.regressor).__name__, []
         if not _weight_keyword(self.regressor):
             notes.append(
@@ -67,6 +77,10 @@ class Outside:
         if is_encoded:
             notes.append(f"Your {name} got numbers: categories as 0/1 columns, and empty cells filled and flagged.")
         return tuple(notes)
+
+
+def _predict(regressor: Any, present: Callable[[Array], Any], x: Array) -> Array:
+    return np.ravel(regressor.predict(present(x))).astype(float) if len(x) else np.empty(0)
 
 
 def _is_seed(parameter: str) -> bool:

@@ -29,8 +29,8 @@ def _checked(regressor: Any) -> Any:
     if isinstance(regressor, type):
         raise InputError(f"The model must be a regressor, and not its class. Write {regressor.__name__}().")
     name = type(regressor).__name__
-    if not hasattr(regressor, "get_params"):
-        raise InputError(f"Your {name} cannot be cloned. Derive it from scikit-learn's BaseEstimator.")
+    if not hasattr(regressor, "set_params"):
+        raise InputError(f"Your {name} cannot be fitted afresh. Give a regressor made on scikit-learn's BaseEstimator.")
     if hasattr(regressor, "__sklearn_tags__") and regressor.__sklearn_tags__().estimator_type == "classifier":
         raise InputError(f"Your {name} is a classifier. fewfit predicts numbers: give a regressor.")
     return regressor

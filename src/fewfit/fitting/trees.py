@@ -1,6 +1,7 @@
 """Extra trees, each of which leaves out some rows, so that every row has a prediction from trees that never saw it."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,24 +11,33 @@ FOLDS = 8
 REPEATS = 10
 
 
-def fit_trees(inputs: Inputs, x: Array, y: Array) -> tuple[Callable[[Array], Array], Array]:
-    """The forest's predictor, and its held-out predictions."""
-    from sklearn.tree import ExtraTreeRegressor
+@dataclass(frozen=True, eq=False)
+class Forest:
+    inputs: Inputs
+    trees: list[Any]  # of standardised labels
+    centre: float
+    unit: float
+    held_out: Array
 
-    def prepared(x: Array) -> Array:
-        return np.ascontiguousarray(inputs.standardise(x).clip(-1e30, 1e30), dtype=np.float32)
+    @classmethod
+    def fit(cls, inputs: Inputs, x: Array, y: Array) -> Self:
+        from sklearn.tree import ExtraTreeRegressor
 
-    rng, rows, centre, unit = np.random.RandomState(0), prepared(x), y.mean(), y.std() or 1
-    trees, held_out = [], np.zeros(len(y))
-    share = min(1.0, 8 / np.sqrt(x.shape[1]))  # of the columns, tried at each split
-    for _ in range(REPEATS):
-        for is_out in np.arange(FOLDS)[:, None] == rng.permutation(len(y)) % FOLDS:
-            tree = ExtraTreeRegressor(max_features=share, random_state=rng)
-            trees.append(tree.fit(rows[~is_out], (y[~is_out] - centre) / unit, check_input=False).tree_)
-            held_out[is_out] += trees[-1].predict(rows[is_out]).ravel() / REPEATS
+        rng, rows, centre, unit = np.random.RandomState(0), _prepared(inputs, x), y.mean(), y.std() or 1
+        trees, held_out = [], np.zeros(len(y))
+        share = min(1.0, 8 / np.sqrt(x.shape[1]))  # of the columns, tried at each split
+        for _ in range(REPEATS):
+            for is_out in np.arange(FOLDS)[:, None] == rng.permutation(len(y)) % FOLDS:
+                tree = ExtraTreeRegressor(max_features=share, random_state=rng)
+                trees.append(tree.fit(rows[~is_out], (y[~is_out] - centre) / unit, check_input=False))
+                held_out[is_out] += tree.predict(rows[is_out], check_input=False) / REPEATS
+        return cls(inputs, trees, centre, unit, centre + unit * held_out)
 
-    def predict(x: Array) -> Array:
-        rows = prepared(x)
-        return centre + unit * sum(tree.predict(rows).ravel() for tree in trees) / len(trees)
+    def predict(self, x: Array) -> Array:
+        rows = _prepared(self.inputs, x)
+        total = sum((tree.predict(rows, check_input=False) for tree in self.trees), np.zeros(len(x)))
+        return self.centre + self.unit * total / len(self.trees)
 
-    return predict, centre + unit * held_out
+
+def _prepared(inputs: Inputs, x: Array) -> Array:
+    return np.ascontiguousarray(inputs.standardise(x).clip(-1e30, 1e30), dtype=np.float32)
