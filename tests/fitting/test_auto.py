@@ -1,8 +1,10 @@
 """The automatic model, on the kinds of table that it must serve."""
 
+import gc
 import pickle
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import polars as pl
@@ -96,6 +98,13 @@ def test_the_stack_leaves_each_row_out_of_its_own_share():
     share, shares = auto._stack(residuals, change, np.ones(50))
     assert share == pytest.approx(0.4, abs=0.2)
     assert shares[7] == pytest.approx(auto._stack(np.delete(residuals, 7), np.delete(change, 7), np.ones(49))[0], 0.01)
+
+
+def test_nothing_of_a_pool_outlives_its_campaign(labelled):
+    inputs = weakref.ref(labelled(X, NOISE, 10).fit().pool.inputs)
+    gc.collect()
+    gc.collect()  # the first frees the pool, and with it the cached views
+    assert inputs() is None
 
 
 def test_a_first_batch_needs_neither_scikit_learn_nor_an_optimiser():

@@ -1,5 +1,6 @@
 """The assisted estimator: a flexible model f stands in for the labels that were not taken."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +18,7 @@ from fewfit.sampling.draw import Guide
 STAND_INS = 8_192, 65_536  # the fewest and most unlabelled rows on which f is projected
 SAMPLING_SHARE = 0.1  # of theta's variance, that projecting on a sample may add
 DOUBT = 14  # labels a term at which half of the correction is made
-CLIP = 0.3
+CLIP = 0.3  # times √labels, in mean absolute residuals
 CLEARLY = 0.8  # the plain fit is kept if its left-out loss is below this share of f's
 IN_THE_MODEL = 1e-6  # of the labels' variance: with less left over, f has nothing to add
 
@@ -44,22 +45,16 @@ class Assisted(Fixed):
         squares = LeastSquares.of(z, weights)
         if len(labelled) == pool.size or np.var(y - z @ squares.solve(y)) <= IN_THE_MODEL * y.var():
             return plain
-        assistant = fit_process(replace(Views.of(pool.inputs), model=space), labelled).cross_fitted()
+        assistant = fit_process(replace(Views.of(pool), model=space), labelled).cross_fitted()
         residuals, is_usual = y - assistant.held_out, ~assistant.outliers
         plain_loss, loss = (weights * is_usual @ misses**2 for misses in (y - plain.held_out, residuals))
         if plain_loss <= CLEARLY * loss:
             return plain
-        wanted = np.clip(len(y) * plain_loss / (SAMPLING_SHARE * loss + 1e-300), *STAND_INS)
-        others = pool.sample(len(y) + 2 ** int(np.log2(wanted).round()))
-        others = others[~np.isin(others.positions, labelled.positions)]
-        each = (pool.size - len(labelled)) / len(others)
-        x, values = np.vstack([labelled.x, others.x]), np.concatenate([y, assistant.predict(others.x)])
-        theta = _project(space, x, values, np.concatenate([labelled.q, each * others.q]))
+        theta, sampling = _fill_in(pool, space, labelled, assistant.predict, plain_loss / (loss + 1e-300))
         trust, limit = len(y) / (len(y) + DOUBT * space.dimension), CLIP * np.sqrt(len(y)) * np.abs(residuals).mean()
         mistakes = (y - assistant.predict(labelled.x)).clip(-limit, limit) * is_usual
         theta += trust * squares.solve((1 - 1 / labelled.weights) * mistakes)
         held_out = z @ theta - squares.influence * residuals
-        sampling = (1 - 1 / each) * len(labelled) / len(others)  # the stand-ins' own share of theta's variance
         residuals = np.copysign(np.sqrt(residuals**2 + sampling * (y - residuals - z @ theta) ** 2), residuals)
         return Fitted(
             partial(space.predict, theta),
@@ -68,6 +63,22 @@ class Assisted(Fixed):
             Projection(space, theta, residuals),
             assistant.notes,
         )
+
+
+def _fill_in(
+    pool: Population, space: Space, labelled: Labelled, f: Callable[[Array], Array], gain: float
+) -> tuple[Array, float]:
+    """The fit to the labels, and to f on a sample of the other rows, which is larger the more that f gains.
+
+    Also the variance that this sample adds to theta, relative to that of plain least squares on f at the labels.
+    """
+    wanted = np.clip(len(labelled) * gain / SAMPLING_SHARE, *STAND_INS)
+    others = pool.sample(len(labelled) + 2 ** int(np.log2(wanted).round()))
+    others = others[~np.isin(others.positions, labelled.positions)]
+    each = (pool.size - len(labelled)) / len(others)
+    x, values = np.vstack([labelled.x, others.x]), np.concatenate([labelled.y, f(others.x)])
+    theta = _project(space, x, values, np.concatenate([labelled.q, each * others.q]))
+    return theta, (1 - 1 / each) * len(labelled) / len(others)
 
 
 def _project(space: Space, x: Array, values: Array, weights: Array) -> Array:

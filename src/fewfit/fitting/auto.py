@@ -29,7 +29,7 @@ class Auto:
 
         if not len(labelled):
             raise NotEnoughLabels("There is no label yet. Ask for some rows, and tell their labels.")
-        process = fit_process(Views.of(pool.inputs), labelled).cross_fitted()
+        process = fit_process(Views.of(pool), labelled).cross_fitted()
         alone = Fitted(process.predict, process.held_out, process.description, notes=process.notes)
         is_usual = ~process.outliers
         rows, held_out = labelled[is_usual], alone.held_out.copy()

@@ -14,7 +14,7 @@ VARIANCE_WORK = 10_000_000  # rows times labels, past which the variance is not 
 
 def covering_guide(pool: Population) -> Guide:
     """Favour the rows that lie far out, along the columns or across their correlations."""
-    views = Views.of(pool.inputs)
+    views = Views.of(pool)
 
     def score(x: Array) -> Array:
         u = views.warp(x)
@@ -33,7 +33,7 @@ def learned_guide(pool: Population, labelled: Labelled, usual: Guide, power: flo
         return usual
     from fewfit.fitting.process import TUNING_ROWS, fit_process
 
-    views, is_affordable = Views.of(pool.inputs), pool.size * len(labelled) <= VARIANCE_WORK
+    views, is_affordable = Views.of(pool), pool.size * len(labelled) <= VARIANCE_WORK
     teachers = labelled if is_affordable else labelled[:: 1 + len(labelled) // TUNING_ROWS]
     posterior = fit_process(views, teachers).posterior
     scales = np.sqrt(posterior.kernel.scales[views.parts[0]])  # halfway to the learned metric, which may be wrong

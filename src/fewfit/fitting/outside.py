@@ -32,19 +32,24 @@ class Outside:
         name, count = type(self.regressor).__name__, len(labelled)
         if count < 2:
             raise NotEnoughLabels(f"Your {name} takes at least 2 labels, to be fitted and checked.", 2 - count)
-        faults: list[Exception] = []
-        for rows in (labelled, labelled[np.arange(PLENTY) % count])[: 1 + (count < PLENTY)]:
-            for present in (pool.decode, np.array):
-                try:
-                    fitted = self._checked_fit(pool, rows, present)
-                except (ValueError, TypeError, KeyError) as fault:
-                    faults.append(fault)
-                    continue
-                if rows is labelled:
-                    return fitted
-                reason = faults[present is np.array]  # copies of the labels do, so there are just too few
-                raise NotEnoughLabels(f"Your {name} takes more than {counted(count, 'label')}: {reason}.")
-        raise InputError(f"Your {name} could not be fitted: {faults[0]}") from faults[0]
+        try:
+            return self._either_way(pool, labelled)
+        except InputError as fault:
+            if count >= PLENTY:
+                raise
+            self._either_way(pool, labelled[np.arange(PLENTY) % count])  # if copies do, the labels are just too few
+            raise NotEnoughLabels(
+                f"Your {name} takes more than {counted(count, 'label')}: {fault.__cause__}."
+            ) from None
+
+    def _either_way(self, pool: Population, labelled: Labelled) -> Fitted:
+        faults = []
+        for present in (pool.decode, np.array):
+            try:
+                return self._checked_fit(pool, labelled, present)
+            except (ValueError, TypeError, KeyError) as fault:
+                faults.append(fault)
+        raise InputError(f"Your {type(self.regressor).__name__} could not be fitted: {faults[0]}") from faults[0]
 
     def _checked_fit(self, pool: Population, labelled: Labelled, present: Callable[[Array], Any]) -> Fitted:
         predict, count = self._fitted(labelled, present), len(labelled)

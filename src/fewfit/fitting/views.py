@@ -9,7 +9,7 @@ import numpy as np
 
 from fewfit.bases.space import Space
 from fewfit.fitting.warp import Warp
-from fewfit.rows import Array, Inputs
+from fewfit.rows import Array, Population
 
 COMPONENTS = 32  # principal components that are kept
 CURVES = 64  # with more numeric columns than this, none gets a curve of its own
@@ -18,7 +18,7 @@ SHAPE_LENGTH = 2.0  # of a column's curve, in standard deviations
 
 Loading = tuple[Array, Any, Any]  # entries, the factor of each within its family, and its weight
 
-_known: WeakKeyDictionary[Inputs, "Views"] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Population, "Views"] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +32,21 @@ class Views:
     warp: Warp
     whitener: Array
     variances: Array  # of the principal components
-    curves: tuple[tuple[int, Array, Array], ...]  # a column, its knots, and the basis at them
     model: Space | None = None
 
     @staticmethod
-    def of(inputs: Inputs) -> "Views":
-        if inputs not in _known:
-            warp = Warp.of(inputs)
-            u = warp(inputs.typical)
-            numeric = np.flatnonzero(~inputs.is_flag).tolist()
-            curves = tuple((j, *_curve_basis(u[:, j])) for j in numeric if len(numeric) <= CURVES)
-            _known[inputs] = Views(warp, *_components(u), curves)
-        return _known[inputs]
+    def of(pool: Population) -> "Views":
+        """Computed once for a pool."""
+        if pool not in _known:
+            warp = Warp.of(pool.inputs)
+            _known[pool] = Views(warp, *_components(warp(pool.inputs.typical)))
+        return _known[pool]
+
+    @cached_property
+    def curves(self) -> list[tuple[int, Array, Array]]:
+        """A column, its knots, and the basis of its curves at them."""
+        u, numeric = self.warp(self.warp.inputs.typical), np.flatnonzero(~self.warp.inputs.is_flag).tolist()
+        return [(column, *_curve_basis(u[:, column])) for column in numeric if len(numeric) <= CURVES]
 
     def __call__(self, x: Array) -> Array:
         u = self.warp(x)
@@ -125,9 +128,8 @@ def _curve_basis(u: Array) -> tuple[Array, Array]:
     knots = np.unique(u)
     if len(knots) > 2 * KNOTS:
         knots = np.unique(np.quantile(u, np.linspace(0, 1, KNOTS)))
-    basis = np.linalg.cholesky(
-        matern(np.square((knots[:, None] - knots) / SHAPE_LENGTH))[0] + 1e-8 * np.eye(len(knots))
-    )
+    covariance, _ = matern(np.square((knots[:, None] - knots) / SHAPE_LENGTH))
+    basis = np.linalg.cholesky(covariance + 1e-8 * np.eye(len(knots)))
     return knots, basis - _interpolate(u, knots, basis).mean(axis=0)
 
 
