@@ -49,7 +49,7 @@ def test_an_audit_says_what_it_still_needs_and_can_be_extended(replay, table):
     second = campaign.audit(8, extend=True)
     campaign.tell(second.ids[1:], y[second.ids[1:]])
     campaign.fail(second.ids[:1])
-    assert campaign.audited().within.upper == math.inf  # the failed row might have been the worst
+    assert "failed rows count" in campaign.audited().within.reason  # the failed row might have been the worst
     campaign.tell(second.ids[:1], y[second.ids[:1]])
     assert campaign.audited().within.upper == pytest.approx(np.abs(y - frozen)[[*first.ids, *second.ids]].max())
     campaign.ask(1)

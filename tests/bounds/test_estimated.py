@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import fewfit
-from fewfit.bounds.gap import influences
+from fewfit.bounds.gap import half_widths, influences
 from fewfit.bounds.intervals import weighted_quantile
 
 
@@ -160,10 +160,24 @@ def test_with_every_row_labelled_nothing_is_left_to_bound(replay, table):
     assert 2 < np.ptp(fit.predict_interval(x[:1])) < 8
 
 
-@pytest.mark.parametrize("slope", [0, 2])
-def test_labels_that_lie_in_the_model_have_bounds_of_zero(replay, table, slope):
+def test_labels_that_are_all_the_same_carry_no_bound(replay, table):
+    fit = replay(table[0], table[0][:, 0] > 9, 30).fit()
+    assert "every label so far is the same" in fit.error.reason and fit.gap.upper == math.inf
+
+
+def test_intervals_widen_outside_the_pool(replay, table):
+    lower, upper = replay(*table, 60).fit().predict_interval(np.array([[1.0, 0, 0], [20, 0, 0]]))
+    assert upper[1] - lower[1] > 5 * (upper[0] - lower[0])
+
+
+def test_a_coefficient_that_rests_on_two_labels_has_one_degree_of_freedom():
+    pulls = (np.arange(50) < 2)[:, None] * 1.0
+    assert half_widths(pulls, pulls, 0.95) == pytest.approx(np.sqrt(2) * 12.706, rel=1e-4)
+
+
+def test_labels_that_lie_in_the_model_have_bounds_of_zero(replay, table):
     x = table[0]
-    campaign = replay(x, slope * x[:, 0], 30)
+    campaign = replay(x, 2 * x[:, 0], 30)
     fit = campaign.fit()
     assert max(fit.gap.upper, fit.error.upper, np.ptp(fit.predict_interval(x[:1]))) < 1e-9
     assert campaign.plan(error=1e-6).verdict == "met"

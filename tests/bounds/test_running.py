@@ -101,7 +101,8 @@ def test_a_broken_oracle_is_not_called_for_every_row_or_given_new_ones(campaign)
         ("awk -F, 'NR>1 {print 2*$2}'", 6),
         ("echo starting; awk -F, 'NR>1 {print $1 \",\" 2*$2}' | sort -r", 6),
         ("awk -F, 'NR>1 {print NR==3 ? \"nan\" : 2*$2}'", 5),
-        ("awk -F, 'NR>1 && NR<5 {print 2*$2}'; printf 7; exit 1", 3),
+        ("awk -F, 'NR>1 && NR<5 {print 2*$2}'; exit 1", 0),
+        ("awk -F, 'NR>1 && NR<6 {printf \"\\n%s,%s\", $1, 2*$2}'; printf 7; exit 1", 3),
         ("awk -F, 'NR>1 && NR<4 {print $1 \",\" 2*$2}'; sleep 60", 2),
         ("awk -F, 'NR>2 {print 2*$2}'", 0),
         ("awk -F, 'NR>1 {print NR==2 ? \"diverged\" : 2*$2}'", 5),
@@ -134,3 +135,21 @@ def test_bad_options_are_refused_before_any_row_is_asked(campaign, options):
     with pytest.raises(fewfit.InputError):
         campaign.run(print, **options)
     assert campaign.status().rounds == 0
+
+
+def test_a_second_run_on_the_same_study_is_busy(campaign):
+    def oracle(rows):
+        with pytest.raises(fewfit.Busy):
+            fewfit.Campaign.open(campaign.store.folder).run(print, 5)
+        return 2 * rows["x"]
+
+    assert campaign.run(oracle, 5, rows_per_call=5).labelled == 5
+
+
+@pytest.mark.parametrize("money", [25, 700])
+def test_with_costs_the_budget_is_money_and_is_never_overspent(replay, table, money):
+    costs = np.where(np.arange(len(table[1])) % 2, 1.0, 10.0)
+    campaign = replay(*table, cost=costs)
+    for _ in range(2):
+        assert campaign.run(lambda rows: rows[:, 0], money, rows_per_call=50).reason == "budget"
+    assert money - 10 <= costs[campaign.labels()["id"]].sum() <= money

@@ -1,11 +1,10 @@
 import os
-import signal
 import subprocess
 import sys
 
 import pytest
 
-LINEAR = "awk -F, 'NR>1 {print 10 + 2*$2 + 0.1*$3 + sin(99*$2)/10}'"
+LINEAR = "awk -F, 'NR>1 {print $1 \",\" 10 + 2*$2 + 0.1*$3 + sin(99*$2)/10}'"
 posix = pytest.mark.skipif(os.name != "posix", reason="the commands are for a POSIX shell")
 
 
@@ -30,9 +29,11 @@ def test_run_exits_by_how_it_ended(fewfit, lab):
 
 
 @posix
-def test_a_terminated_run_keeps_the_labels_of_the_call_in_progress(fewfit, lab):
-    oracle = f"{LINEAR} | head -n 4; kill -{signal.SIGTERM.value} $PPID; sleep 60"
+@pytest.mark.parametrize("how", ["TERM", "HUP"])
+def test_a_terminated_run_keeps_the_labels_of_the_call_in_progress(fewfit, lab, how):
+    oracle = f"{LINEAR} | head -n 4; kill -{how} $PPID; sleep 60"
     line = ["run", "s", "--budget", "10", "--rows-per-call", "10", "--oracle", oracle]
-    ended = subprocess.run([sys.executable, "-c", "from fewfit.cli import main; main()", *line], timeout=50)
+    program = "from signal import *; signal(SIGHUP, SIG_DFL); from fewfit.cli import main; main()"  # even under nohup
+    ended = subprocess.run([sys.executable, "-c", program, *line], timeout=50)
     assert ended.returncode == 130 and fewfit("status s --json").json["labelled"] == 4
     assert fewfit("run s --json --oracle", LINEAR).json["labelled"] == 10

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from fewfit.bounds.bound import Bound
 from fewfit.bounds.error import estimated_error
 from fewfit.bounds.extrapolation import Extrapolation, extrapolation
@@ -13,6 +15,7 @@ from fewfit.bounds.intervals import half_width_rule
 from fewfit.fitting.model import Fitted, Projection
 from fewfit.rows import Array, Labelled, Population
 
+MISSED = 3
 UNSPREAD = 1.7  # how much more to allow for unseen rows
 
 
@@ -31,10 +34,15 @@ class Estimated:
         return replace(bound, upper=bound.upper * math.sqrt(factors.possible), terms=bound.terms | factors._asdict())
 
     def gap(self, confidence: float) -> Bound:
-        return norm_bound(self._influences, confidence, self.unlabelled, self._caution)
+        """A sample of m can miss 3/m of the rows, and on those an assistant may be no help at all."""
+        residuals, unassisted = self._projection.residuals, self.labelled.y - self.fitted.held_out
+        explained = np.mean(np.square(self._pulls).sum(axis=1) * (unassisted**2 - residuals**2))
+        u = self._pulls * residuals[:, None]
+        return norm_bound(u, confidence, self.unlabelled, self._caution, MISSED * max(float(explained), 0))
 
     def coefficient_half_widths(self, confidence: float) -> Array:
-        return half_widths(self._influences @ self._projection.space.to_user.T, confidence)
+        pulls = self._pulls @ self._projection.space.to_user.T
+        return half_widths(pulls * self._projection.residuals[:, None], pulls, confidence)
 
     def half_width_rule(self, confidence: float) -> Callable[[Array, Array], Array]:
         """With no unlabelled row to stand for, the intervals are for new rows like the pool's."""
@@ -52,9 +60,9 @@ class Estimated:
         return self.fitted.projection
 
     @cached_property
-    def _influences(self) -> Array:
-        labelled = self.labelled
-        return influences(self._projection.space(labelled.x), labelled.q, labelled.weights, self._projection.residuals)
+    def _pulls(self) -> Array:
+        """The influences of unit residuals."""
+        return influences(self._projection.space(self.labelled.x), self.labelled.q, self.labelled.weights, 1)
 
     @cached_property
     def _extrapolation(self) -> Extrapolation:

@@ -9,13 +9,17 @@ from fewfit.rows import Array, Inputs, Labelled
 
 PENALTIES = np.array([10.0, 30.0, 100.0, 300.0])
 REACH = 3  # standard deviations, beyond which the noise level is held constant
+HALF_TRUSTED = 10  # standard deviations outside the pool
 FLOOR = 0.3  # of the root of the noise level, relative to its mean
 
 
 def half_width_rule(
     held_out: Array, labelled: Labelled, inputs: Inputs, confidence: float
 ) -> Callable[[Array, Array], Array]:
-    """(x, prediction) → t·s(x), where t is the quantile of |r|/s that the unlabelled rows are estimated to have."""
+    """(x, prediction) → t·s(x), where t is the quantile of |r|/s that the unlabelled rows are estimated to have.
+
+    Outside the pool's ranges no label says anything, and a growing share of the prediction itself is put in doubt.
+    """
     sizes = np.abs(labelled.y - held_out)
     if not sizes.any():
         return lambda x, prediction: np.zeros(len(x))
@@ -28,7 +32,13 @@ def half_width_rule(
 
     left_out, intercept, slopes = _ridge(features(labelled.x, held_out), np.sqrt(sizes / sizes.mean()))
     t = weighted_quantile(sizes / left_out.clip(FLOOR) ** 2, unlabelled_shares(labelled), confidence)
-    return lambda x, prediction: t * (intercept + features(x, prediction) @ slopes).clip(FLOOR) ** 2
+
+    def half_width(x: Array, prediction: Array) -> Array:
+        outside = np.linalg.norm((x - x.clip(inputs.low, inputs.high)) / inputs.scale, axis=1)
+        doubt = (np.abs(prediction - centre) + spread) * outside / (outside + HALF_TRUSTED)
+        return t * (intercept + features(x, prediction) @ slopes).clip(FLOOR) ** 2 + doubt
+
+    return half_width
 
 
 def weighted_quantile(scores: Array, shares: Array, level: float) -> float:

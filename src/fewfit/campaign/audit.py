@@ -88,7 +88,7 @@ def result(
         largest = max(high - record["lowest"], record["highest"] - low)
         upper = anytime_rms(errors, record["rows"], largest, confidence)
         error = Bound(typical, upper, confidence, "proved", (f"every label lies between {low:g} and {high:g}",))
-    within = _within(errors, record["rows"], share, confidence)
+    within = _within(errors, int(drawn.is_pending.sum()), record["rows"], share, confidence)
     return Audit(within, error, share, record["rows"], len(drawn), len(seen), record["description"])
 
 
@@ -130,18 +130,17 @@ def _freeze(campaign: "Campaign", fit: Fit) -> dict[str, Any]:
     }
 
 
-def _within(errors: Array, rows: int, share: float, confidence: float) -> Bound:
-    if (rank := tolerance_rank(len(errors), rows, share, confidence)) is None:
-        needed = counted(fewest_for_tolerance(rows, share, confidence) - len(errors), "more row")
-        return Bound.absent(
-            f"no bound on {100 * share:g}% of the rows yet: extend the audit by {needed}", confidence, "proved"
-        )
-    seen = np.sort(errors[np.isfinite(errors)])
-    if len(seen) < rank:
-        needed = counted(rank - len(seen), "more label")
-        return Bound.absent(
-            f"no bound on {100 * share:g}% of the rows yet: it takes {needed} of the audit", confidence, "proved"
-        )
+def _within(errors: Array, pending: int, rows: int, share: float, confidence: float) -> Bound:
+    rank, seen = tolerance_rank(len(errors), rows, share, confidence), np.sort(errors[np.isfinite(errors)])
+    if rank is None or rank > len(seen):
+        if rank is None:
+            needed = fewest_for_tolerance(rows, share, confidence) - len(errors)
+            remedy = f"extend the audit by {counted(needed, 'more row')}"
+        elif rank - len(seen) <= pending:
+            remedy = f"it takes {counted(rank - len(seen), 'more label')} of the audit"
+        else:
+            remedy = "failed rows count as the largest errors, so extend the audit, or ask about a smaller share"
+        return Bound.absent(f"no bound on {100 * share:g}% of the rows yet: {remedy}", confidence, "proved")
     assumption = "the number of audit rows did not depend on their labels"
     return Bound(
         float(np.quantile(seen, share, method="lower")), float(seen[rank - 1]), confidence, "proved", (assumption,)

@@ -171,10 +171,12 @@ class Fit(FrozenRegressor, Presentable):
             )
         if self.needed:
             return too_few(self.needed, self.labelled)
+        if not self.is_complete and np.ptp(self.labelled.y) == 0:
+            return "no bound yet: every label so far is the same, which says nothing of how far the others may differ"
         if isinstance(self._method, Classical) and (p := self._method.lack_of_fit) < REJECTED:
             return (
                 f"no bound: an optimal design trusts the model, and the labels show a lack of fit (p = {p:.1g}); "
-                "try a larger model, or an audit"
+                "use a larger model, or go by what an audit proves"
             )
         if self.ledger.uncovered and not self._is_trusted:
             return f"no bound yet: {self.ledger.uncovered}"
@@ -189,6 +191,11 @@ class Fit(FrozenRegressor, Presentable):
             )
         if pending := int(np.isin(entries.rounds[entries.is_pending], self.labelled.rounds).sum()):
             caveats.append(f"the bounds take the {counted(pending, 'pending row')} to be like those that came back")
+        if self._is_trusted and "audit" not in self.ledger.designs:
+            caveats.append(
+                "the bounds trust the model inside the pool, where an optimal design has no row to check it; "
+                "an audit of 10 rows would"
+            )
         return tuple(caveats)
 
     def _bound(self, compute: Callable[[float], Bound], confidence: float) -> Bound:

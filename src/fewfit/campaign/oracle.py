@@ -166,29 +166,28 @@ def _call_command(command: str | Sequence[str], call: Call) -> None:
         logged.seek(max(os.fstat(logged.fileno()).st_size - 300, 0))
         call.output, log = (file.read(OUTPUT_LIMIT).decode(errors="replace") for file in (printed, logged))
     if child.returncode:
-        call.output = call.output[: call.output.rfind("\n") + 1]  # the last line may have been cut short
         call.problem = call.problem or f"it exited with status {child.returncode}: {log.strip()!r}"
-    _read(call, is_cut_short=bool(child.returncode))
+    _read(call, has_failed=bool(child.returncode))
 
 
-def _read(call: Call, is_cut_short: bool) -> None:
+def _read(call: Call, has_failed: bool) -> None:
     """Lines that start with an id and end with its label, in any order; or else a line for each row, in order.
 
-    Where a number could be another row's, none is taken.
+    Where a number could be another row's, none is taken. Nor is a failed call's bare number, which may be no label.
     """
-    lines = [line.strip() for line in call.output.splitlines() if line.strip()]
+    output = call.output[: call.output.rfind("\n") + 1] if has_failed else call.output  # its last line may be cut short
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
     ids = csv.reader(call.rows[:, :1].write_csv(include_header=False).splitlines(keepends=True))
     places = {cells[0].strip(): place for place, cells in enumerate(ids)}
     records = (next(csv.reader([line])) for line in lines if "," in line and len(line) < csv.field_size_limit())
     keyed = {cells[0].strip(): cells[-1] for cells in records if len(cells) in (2, call.rows.width + 1)}
     numbers = list(itertools.islice(filter(_is_number, lines), len(places) + 1))
-    if not (answers := [(places[id], label) for id, label in keyed.items() if id in places]):
-        if len(numbers) == len(places) or (is_cut_short and len(numbers) == len(lines) < len(places)):
-            answers = list(enumerate(numbers))
-        elif len(lines) == len(places) and not is_cut_short:
-            answers = list(enumerate(lines))
+    answers = [(places[id], label) for id, label in keyed.items() if id in places]
+    if not answers and not has_failed:
+        if len(places) in (len(numbers), len(lines)):
+            answers = list(enumerate(numbers if len(numbers) == len(places) else lines))
         else:
-            call.problem = call.problem or f"it printed {call.output!r:.300}, which is not one label for each row"
+            call.problem = f"it printed {output!r:.300}, which is not one label for each row"
     for place, answer in answers:
         call.take(place, answer)
 

@@ -1,16 +1,22 @@
 """The whole loop against an oracle: ask, label, tell, until the budget is spent or the target is met."""
 
+import math
 import numbers
+import sqlite3
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from fewfit.bounds.bound import failure_rate
 from fewfit.campaign.batch import Batch
 from fewfit.campaign.oracle import Oracle
 from fewfit.campaign.planning import Plan, Target, kept_target, plan_towards
-from fewfit.errors import FewfitError, FewfitWarning, InputError, counted
+from fewfit.errors import Busy, FewfitError, FewfitWarning, InputError, StoreError, counted
 
 if TYPE_CHECKING:
     from fewfit.campaign.campaign import Campaign
@@ -48,7 +54,7 @@ class Outcome:
 def run(
     campaign: "Campaign",
     oracle: Any,
-    budget: int | None = None,
+    budget: float | None = None,
     *,
     until_error: float | None = None,
     until_gap: float | None = None,
@@ -62,6 +68,7 @@ def run(
 ) -> Outcome:
     """Label rows until the campaign holds `budget` of them in all, or meets a target. Run it again to resume.
 
+    If the rows have costs, `budget` is the money for all the rows asked.
     With neither, it goes for the target kept with the study, or else labels only the pending rows.
     oracle: a function from rows to their labels, or a command that reads rows as CSV and prints labels.
     batch: rows in a round; by default 40, and then a quarter of those so far.
@@ -70,10 +77,12 @@ def run(
     """
     target = Target.of(until_error, until_gap) or (kept_target(campaign) if budget is None else None)
     if budget is None and target is None:
-        if not (status := campaign.status()).pending:
+        if not campaign.status().pending:
             raise InputError("A run needs somewhere to stop. Give a budget of labels, a target, or both.")
-        budget = status.labelled + status.pending
-    for name, count in {"budget": budget, "batch": batch, "rows_per_call": rows_per_call, "workers": workers}.items():
+        budget = 0
+    elif not (budget is None or (isinstance(budget, numbers.Real) and 0 < budget < math.inf)):
+        raise InputError(f"The budget must be a number above 0, and not {budget!r}.")
+    for name, count in {"batch": batch, "rows_per_call": rows_per_call, "workers": workers}.items():
         if not (count is None or (isinstance(count, numbers.Integral) and count >= 1)):
             raise InputError(f"{name} must be a whole number, 1 or more, and not {count!r}.")
     log = campaign.store.folder and campaign.store.folder / "oracle.log"
@@ -82,37 +91,63 @@ def run(
     look = lambda: plan_towards(campaign, target, confidence)
     if target:
         target.check(campaign.model)
-    rows, doubts = campaign.pending, 0
-    reason: Reason | None = None
-    while reason is None:
-        labeller.label(rows)
-        status, outlook = campaign.status(), look() if target else None
-        verdict = outlook and outlook.verdict
-        is_stuck = outlook and verdict == "unknown" and not outlook.more_labels  # no bound, and not for want of labels
-        doubts = doubts + 1 if verdict == "doubtful" or is_stuck else 0
-        if len(rows):
-            on_round(status.labelled, outlook)
-        asked = status.labelled + status.pending
-        size = batch or max(FIRST_ROUND if not asked else FIRST_ROUND // 2, workers, round(GROWTH * asked))
-        room = status.remaining if budget is None else min(status.remaining, budget - asked)
-        if len(rows) and not labeller.has_answered(rows.round):
-            reason = "oracle"
-        elif not status.remaining:
-            reason = "pool"
-        elif verdict == "met":
-            reason = "target"
-        elif verdict == "unreachable" or (doubts == DOUBTS and budget is None):
-            reason = "unreachable"
-        elif room <= 0:
-            reason = "budget"
-        else:
-            rows = campaign.ask(room if room < size * (1 if batch else 1.25) else size)
+    with _alone(campaign.store.folder):
+        rows, doubts = campaign.pending, 0
+        reason: Reason | None = None
+        while reason is None:
+            labeller.label(rows)
+            status, outlook = campaign.status(), look() if target else None
+            verdict = outlook and outlook.verdict
+            is_stuck = outlook and verdict == "unknown" and not outlook.more_labels  # and not for want of labels
+            doubts = doubts + 1 if verdict == "doubtful" or is_stuck else 0
+            if len(rows):
+                on_round(status.labelled, outlook)
+            if len(rows) and not labeller.has_answered(rows.round):
+                reason = "oracle"
+            elif not status.remaining:
+                reason = "pool"
+            elif verdict == "met":
+                reason = "target"
+            elif verdict == "unreachable" or (doubts == DOUBTS and budget is None):
+                reason = "unreachable"
+            elif not len(rows := _next_round(campaign, math.inf if budget is None else budget, batch, workers)):
+                reason = "budget"
     outcome = Outcome(reason, status.labelled, status.pending, labeller.problem, outlook or look())
     if status.pending:
         warnings.warn(
             f"The oracle left {counted(status.pending, 'row')} pending: {labeller.problem}.", FewfitWarning, 2
         )
     return outcome
+
+
+def _next_round(campaign: "Campaign", budget: float, batch: int | None, workers: int) -> Batch:
+    """Empty once the budget is spent. A small remainder joins the round before it."""
+    ledger, pool = campaign.ledger, campaign.pool
+    held = int(np.count_nonzero(~ledger.entries.is_failed))
+    size = batch or max(FIRST_ROUND // 2 if held else FIRST_ROUND, workers, round(GROWTH * held))
+    if not pool.has_costs or budget == math.inf:
+        room = int(max(min(ledger.remaining, budget - held), 0))
+        return campaign.ask(room if room < size * (1 if batch else 1.25) else size)
+    left = budget - pool.cost[ledger.entries.positions[ledger.entries.rounds > 0]].sum()
+    costs = np.delete(pool.cost, ledger.taken)
+    if left < costs.min():
+        return campaign.ask(0)
+    usual = max(size * costs.mean(), costs.max())
+    return campaign.ask(budget=float(left if left < 2 * usual else usual))
+
+
+@contextmanager
+def _alone(folder: Path | None) -> Iterator[None]:
+    """Two runs would both pay for the pending rows. SQLite's lock works everywhere, and ends with its process."""
+    try:
+        lock = sqlite3.connect(folder / "run.lock" if folder else ":memory:", timeout=0)
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise Busy(f"Another run is at work on the study at {folder}. Wait for it, or stop it.") from None
+        raise StoreError(f"The study at {folder} cannot be written to: {error}. Check the permissions.") from None
+    with closing(lock):
+        yield
 
 
 @dataclass

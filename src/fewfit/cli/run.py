@@ -2,6 +2,8 @@
 
 import signal
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from typer import Exit, Option
@@ -18,7 +20,9 @@ def run(
     oracle: Annotated[
         str, Option(metavar="COMMAND", help="Reads rows as CSV on standard input, and prints a label for each.")
     ],
-    budget: Annotated[int | None, Option(metavar="N", min=1, help="Stop at this many labels in all.")] = None,
+    budget: Annotated[
+        float | None, Option(metavar="N", help="Labels in all; or money in all, if the rows have costs.")
+    ] = None,
     until_error: Annotated[float | None, Option(metavar="E", help="Stop once the error is at most this.")] = None,
     until_gap: Annotated[float | None, Option(metavar="G", help="Stop once the gap is at most this.")] = None,
     batch: Annotated[
@@ -43,26 +47,38 @@ def run(
 
     campaign = study.open()
     warnings.filterwarnings("ignore", "The oracle left")  # the outcome says so
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that running calls are ended and read
     try:
-        outcome = campaign.run(
-            oracle,
-            budget,
-            until_error=until_error,
-            until_gap=until_gap,
-            batch=batch,
-            workers=workers,
-            rows_per_call=rows_per_call,
-            timeout=timeout,
-            retries=retries,
-            confidence=confidence,
-            on_round=progress,
-        )
+        with interruptible():
+            outcome = campaign.run(
+                oracle,
+                budget,
+                until_error=until_error,
+                until_gap=until_gap,
+                batch=batch,
+                workers=workers,
+                rows_per_call=rows_per_call,
+                timeout=timeout,
+                retries=retries,
+                confidence=confidence,
+                on_round=progress,
+            )
     except KeyboardInterrupt:
         say(f"Interrupted, with {counted(campaign.status().labelled, 'label')} saved. Run the same command to go on.")
         raise Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
     show_json(outcome) if json else show(str(outcome))
     if outcome.plan.verdict != "met" and (outcome.pending or outcome.plan.target):
         raise Exit(ORACLE_FAILED if outcome.pending else STOPPED_SHORT)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Make `kill` and a closed terminal act as Ctrl-C does, so that running calls are ended and their labels kept."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup is respected
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
