@@ -94,3 +94,9 @@ def test_a_row_is_printed_before_the_next_one_comes(tmp_path):
 def test_a_column_named_id_names_the_rows_and_a_formula_stays_text(fewfit, pipe):
     pipe("id,a,note\n007,-1.5,=1+1\n")
     assert fewfit("stream --rate 1 --ignore note").out == "id,a,note,label\n007,-1.5,'=1+1,\n"
+
+
+@pytest.mark.parametrize(("text", "message"), [("a;b\n1;2\n", "--separator"), ('{"a": 1}\n{"A": 2}\n', "has A where")])
+def test_input_that_would_lose_its_columns_is_refused(fewfit, pipe, text, message):
+    pipe(text)
+    assert message in fewfit("stream --rate 1", code=2).err

@@ -75,7 +75,7 @@ def test_rows_past_the_horizon_are_let_go_and_a_large_budget_takes_every_row(sou
     x, _ = source(1_000)
     stream = Stream(budget=50, horizon=400, seed=0)
     assert len(stream.offer(x)) == 50 and stream.is_spent and stream.seen == 1_000
-    assert Stream(budget=400, horizon=400, seed=0).offer(x).probabilities.tolist() == [1] * 400
+    assert Stream(budget=500, horizon=400, seed=0).offer(x).probabilities.tolist() == [1] * 400
 
 
 def test_a_rate_is_never_overspent_at_any_moment(source, feed):

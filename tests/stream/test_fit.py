@@ -174,3 +174,31 @@ def test_frequent_looks_share_an_assistant_and_do_not_change_the_fit(source, mon
         np.abs(expected.predict(x) - Assisted.fit(watched.model, expected.pool, expected.labelled).predict(x)).mean()
         < expected.gap.estimate / 2
     )
+
+
+@pytest.mark.parametrize(("start", "shift"), [(2_000, 3), (3_600, 9)])
+def test_there_is_no_bound_while_the_rows_that_drifted_have_no_label(source, feed, start, shift):
+    x, y = source(4_000)
+    x[start:, 0] += shift
+    late, ended = plain(budget=100, horizon=len(x)), plain(budget=100, horizon=start)
+    ids = late.offer(x).ids
+    late.tell(ids[ids < start], y[ids[ids < start]])
+    feed(ended, x, 4_000, y)
+    for fit in (late.fit(), ended.fit()):
+        assert fit.gap.upper == fit.error.upper == math.inf and "x0" in fit.gap.reason
+    late.tell(ids, y[ids])
+    assert late.fit().gap.upper < math.inf
+
+
+def test_a_met_tolerance_asks_again_for_a_new_level(source, feed):
+    x, y = source(3_000, width=1)
+    kind = np.where((np.arange(3_000) > 2_300) & (np.arange(3_000) % 3 == 0), "new", "old")
+    rows, y, stream = pl.DataFrame({"x": x[:, 0], "kind": kind}), y + 20 * (kind == "new"), plain(tolerance=0.6)
+    assert max(feed(stream, rows[:2_300], 100, y)[0]) < 2_000 and stream.is_met
+    feed(stream, rows[2_300:], 100, y)
+    assert stream.fit().coefficients["kind=new"].estimate == pytest.approx(20, abs=1)
+
+
+def test_labels_that_are_all_the_same_meet_no_tolerance_at_first(source, feed):
+    stream = plain(tolerance=0.1)
+    assert len(feed(stream, source(600)[0], 50, np.zeros(600))[0]) >= 300 and stream.is_met

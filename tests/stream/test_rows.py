@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fewfit import InputError, Stream, bases
+from fewfit import FewfitWarning, InputError, Stream, bases
 
 
 def small(**options):
@@ -119,3 +119,11 @@ def test_labels_are_checked_corrected_and_failed(source):
     assert (stream.status().labelled, stream.status().failed) == (1, 1)
     assert stream.pending.ids.tolist() == ids[2:].tolist()
     assert stream.history()["label"].to_list() == [1, 3, 2, None, None]
+
+
+def test_numbers_are_not_silently_taken_for_words(source):
+    x = source(200)[0]
+    with pytest.raises(InputError, match="began with 'pending'"):
+        small().offer({"a": x[:, 0], "b": ["pending", *map(str, x[1:, 1].round(3))]})
+    with pytest.warns(FewfitWarning, match="not used: 'b'"):
+        small().offer({"a": x[:, 0], "b": [f"S{row}" for row in range(200)]})

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from fewfit.errors import InputError
+from fewfit.errors import InputError, listing
 from fewfit.files.numbers import MISSING
 from fewfit.tables.frames import as_table
 
@@ -72,12 +72,16 @@ class Records:
                 if not isinstance(record := json.loads(line) if line.strip() else {}, dict):
                     raise ValueError("it is not a JSON object")
                 self._names = self._names or list(record)
+                if (new := record.keys() - {*self._names}) and (absent := {*self._names} - record.keys()):
+                    raise ValueError(f"it has {listing(sorted(new))} where the first has {listing(sorted(absent))}")
                 yield [record.get(name) for name in self._names] * bool(record)
             return
         reader = csv.reader(lines, delimiter=self._separator, strict=True)
         self._names = [name.strip() for name in next(reader, [])]
         if len({*self._names}) < len(self._names):
             raise ValueError("two columns have the same name")
+        if len(self._names) == 1 and {*self._names[0]} & {*",;\t|"}:
+            raise ValueError(f"the header is the one name {self._names[0]!r:.80}; give its --separator")
         for cells in reader:
             if cells and len(cells) != len(self._names):
                 raise ValueError(f"it has {len(cells):,} cells, and the header has {len(self._names):,}")

@@ -1,5 +1,6 @@
 """Rows from standard input, each labelled or let go."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,6 +63,7 @@ def stream(
     flow = _opened(study, records, {**steering, **roles, "seed": seed, "model": model, "estimator": estimator})
     labeller = Labeller(flow, source) if source else None
     skip, has_header, was_met = flow.seen * skip_seen, False, False
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a running call is ended and read
     try:
         if labeller:
             labeller.label(flow.pending)
@@ -82,6 +84,8 @@ def stream(
     except KeyboardInterrupt:
         say(f"Interrupted after {counted(flow.seen, 'row')}{', which are saved' * bool(study)}.")
         raise Exit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
     counts = flow.status()
     say(f"{counted(counts.rows, 'row')} seen: {counts.labelled:,} labelled, {counts.pending:,} pending.")
     if study:

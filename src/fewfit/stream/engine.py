@@ -5,6 +5,7 @@ that a first thinning leaves are handled one by one.
 """
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,11 +14,11 @@ import numpy as np
 
 from fewfit.bases.basis import Basis
 from fewfit.bounds.evidence import FEWEST_LABELS
-from fewfit.errors import InputError
+from fewfit.errors import FewfitWarning, InputError
 from fewfit.rows import Array
 from fewfit.sampling.randomness import generator, uniforms
 from fewfit.stream.balance import COPIES, WAVES, Halvings, Waves
-from fewfit.stream.layout import Chunk, Layout
+from fewfit.stream.layout import Chunk, Layout, unused_columns
 from fewfit.stream.pacing import Pace, Stage
 from fewfit.stream.summary import NONE_ASKED, Asked, Sampled, extended, joined
 from fewfit.stream.version_space import Shape
@@ -30,7 +31,7 @@ SHAPE_ROWS = 1_024  # of the summary, beyond 8 a term, that set the shape
 LABELS_PER_TERM = 4  # before a larger model of a list shapes the version space
 FAR = 8  # a leverage this many times the mean counts towards an early review
 NEW = 16  # a row with this much more pull than all the earlier rows lies in a direction of its own
-FEATURELESS = 256  # rows, after which a stream with nothing to learn from is refused
+SETTLED = 128  # rows, by which columns that cannot be learnt from are reported, and a stream with no other refused
 LEAST_SCORE = 0.125
 GRAIN = 2.0**-16
 
@@ -192,12 +193,16 @@ class Engine:
         terms = len(self.shape.axes) if self.shape else 0
         size = max(int(np.clip(PER_LABEL * max(self.expected, self.copies // COPIES), *SUMMARY)), 8 * terms)
         summary, self.threshold = Sampled(*joined(self.summary + self.fresh)).thinned(size, self.threshold)
+        self.layout.check_text(summary.table)
+        is_grown = self.reviewed < SETTLED <= self.seen
         self.summary, self.fresh = (summary,), ()
         self.reviewed, self.surprise, self.planned = self.seen, 0.0, self.copies // COPIES
         self.shape_rows = SHAPE_ROWS + 8 * terms
         for name in ("shape", "waves"):
             vars(self).pop(name, None)
-        _ = self.shape
+        columns = self.shape.encoding.columns if self.shape and is_grown else ()
+        if unused := unused_columns([column for column in columns if column.empty < len(summary)]):
+            warnings.warn(unused, FewfitWarning, stacklevel=6)
 
     @cached_property
     def shape(self) -> Shape | None:
@@ -209,7 +214,7 @@ class Engine:
         try:
             _ = pool.encoding
         except InputError:
-            if self.reviewed > FEATURELESS:
+            if self.reviewed >= SETTLED:
                 raise
             return None
         return Shape.of(self._basis(pool), pool)

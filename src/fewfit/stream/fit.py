@@ -19,10 +19,13 @@ from fewfit.sampling.weights import Round
 from fewfit.stream.anytime import at_each_look
 from fewfit.stream.engine import Engine
 from fewfit.stream.estimator import Estimator, OfWholeStream, StandIns
+from fewfit.stream.layout import unused_columns
+from fewfit.stream.likeness import unlike
 from fewfit.stream.pacing import Budget, Stage
 from fewfit.tables.pool import Pool
 
 ENDLESS = 10**6  # an endless stream counts as this many times the rows seen
+SURELY_CONSTANT = 300  # labels all the same, by which a row in a hundred that differs would have shown
 NEGLIGIBLE = 0.05  # labels' worth of rows, for each input, that may lie beyond the labels' reach and leave a bound
 
 
@@ -57,6 +60,8 @@ class StreamFit(Fit):
         ledger = replace(weighted(engine, entries, span), entries=in_pool)
         is_settled = (seen >= engine.horizon or not engine.has_room) and not entries.is_pending.any()
         self._premises, self._unreached = _premises(engine, span), ""
+        had_chance = seen <= engine.horizon if isinstance(engine.pace, Budget) else engine.has_room
+        self._is_random = had_chance and labelled == len(entries) and not isinstance(engine.pace, Stage)
         rows = StandIns.of(engine, order, labelled)
         try:
             super().__init__(OfWholeStream(estimator, rows, seen / span, is_settled), rows.pool, ledger, confidence)
@@ -89,8 +94,7 @@ class StreamFit(Fit):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        unused = [f"{column.name!r} ({column.note})" for column in self.pool.columns if column.kind == "set aside"]
-        return (*super().notes, *[f"These columns are not used: {listing(unused)}."] * bool(unused))
+        return (*super().notes, *filter(None, [unused_columns(self.pool.columns)]))
 
     @cached_property
     def needed(self) -> int:
@@ -99,7 +103,13 @@ class StreamFit(Fit):
 
     @cached_property
     def obstacle(self) -> str:
-        return super().obstacle or self._unreached
+        if reason := super().obstacle or self._unreached:
+            return reason
+        if len(self.labelled) < SURELY_CONSTANT and not np.ptp(self.labelled.y) and not self.is_complete:
+            return "no bound yet: every label so far is the same, which says little of rarer rows"
+        if not self._is_random and (columns := unlike(self.pool, self.labelled)):
+            return f"no bound yet: the labelled rows are unlike the rest in {listing(columns)}, which has drifted"
+        return ""
 
     @property
     def _caveats(self) -> tuple[str, ...]:

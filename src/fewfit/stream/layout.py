@@ -1,7 +1,7 @@
 """The columns of a stream, which its first rows fix, and the reading of each chunk into them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from fewfit.rows import Array
 from fewfit.tables.cells import is_iso_date, kind_of, numbers, refuse_extremes
 from fewfit.tables.frames import Table, as_frame, as_series, as_table, as_text, comes_from, names_of
 from fewfit.tables.pool import Pool, Roles
+from fewfit.tables.survey import FEW_LEVELS, Column
 
 _LARGEST_SQUARE = limits.MAGNITUDE**2
 
@@ -64,12 +65,23 @@ class Layout:
     def pool(self, table: Table, weights: Array) -> Pool:
         """Some features as a weighted pool, whose survey finds the levels and gaps that these rows have."""
         if isinstance(table, pl.DataFrame):
-            table = table.cast({name: pl.Categorical for name, dtype in table.schema.items() if dtype == pl.String})
+            table = table.cast({pl.String: pl.Categorical, pl.Null: pl.Float64})
         elif self.features != names_of(table):
             table = pl.DataFrame(table, self.features, orient="row")
         categories = [name for name in self.roles.categories if name in self.features]
         extras = {"target_weight": pl.Series(weights)} if np.ptp(weights) else {}
         return Pool(table, Roles(categories=categories), extras)
+
+    def check_text(self, table: Table) -> None:
+        """Numbers that were taken for words would be set aside, and the labels spent without them."""
+        for column in table.select(pl.col(pl.String)) if isinstance(table, pl.DataFrame) else ():
+            decimals = column.filter(column.str.contains(r"^\s*[-+]?\d*[.,]\d+\s*$"))
+            if column.name not in self.roles.categories and decimals.n_unique() > max(FEW_LEVELS, column.count() / 4):
+                raise InputError(
+                    f"Column {column.name!r} holds numbers such as {decimals[0]!r}, but began with "
+                    f"{column.drop_nulls()[0]!r} and so is read as words. Start again with plain numbers and decimal "
+                    "points, or name it as a category."
+                )
 
     def _quickly(self, rows: Any, start: int) -> Chunk | None:
         """Rows that hold the features as numbers and nothing else, without the cost of a frame."""
@@ -146,6 +158,11 @@ class Layout:
         if not self.has_index and (is_fresh or index.equals(pandas.RangeIndex(start, start + count))):
             return None
         return as_series(index, "id")
+
+
+def unused_columns(columns: Sequence[Column]) -> str:
+    unused = [f"{column.name!r} ({column.note})" for column in columns if column.kind == "set aside"]
+    return f"These columns are not used: {listing(unused)}." * bool(unused)
 
 
 def _as_rows(rows: Any, widest: float) -> Any:

@@ -26,7 +26,7 @@ class Budget:
     horizon: float
 
     def allowance(self, position: int) -> float:
-        return self.budget
+        return self.budget if position < self.horizon else 0
 
     def rate(self, position: int, planned: float) -> float:
         return (self.budget - planned) / max(self.horizon - position, 1)

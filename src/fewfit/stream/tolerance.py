@@ -43,11 +43,12 @@ class Tolerance:
             engine.look = engine.look._replace(heard=self.book.heard)
 
     def _is_due(self, engine: Engine) -> bool:
-        """When the rows have doubled, or when new answers are many or are being waited for."""
+        """When the rows have doubled or, at rest, have been reviewed; or when new answers are many or awaited."""
         self.book.catch_up()
         last, answers = engine.look, len(self.book.answers)
         is_news = self.book.heard != last.heard and (answers > LOOK_AGAIN * last.answers or not engine.has_room)
-        return is_news or engine.seen == engine.reviewed >= max(2 * last.seen, last.seen + 1)
+        is_reviewed = engine.seen == engine.reviewed > last.seen
+        return is_news or (is_reviewed and (engine.seen >= 2 * last.seen or not engine.has_room))
 
     def _bound(self, engine: Engine) -> Bound:
         moment = engine.seen, self.book.heard
