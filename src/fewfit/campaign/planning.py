@@ -117,7 +117,8 @@ def plan_for(fit: Fit, target: Target | None) -> Plan:
             "The target is met: even allowing for a look after every round, "
             f"the {quantity} is at most {figure(bound.upper)}, against {figure(target.value, 6)}."
         )
-        return Plan("met", message, target, bound, 0)
+        proviso = " That trusts the model, as an optimal design does." if "optimal" in fit.ledger.designs else ""
+        return Plan("met", message + proviso, target, bound, 0)
     expected = _forecast(fit, quantity, bound)
     if not target:
         labels = max(count, min(2 * count, (count + fit.pool.size) // 2))
