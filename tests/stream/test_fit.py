@@ -199,6 +199,6 @@ def test_a_met_tolerance_asks_again_for_a_new_level(source, feed):
     assert stream.fit().coefficients["kind=new"].estimate == pytest.approx(20, abs=1)
 
 
-def test_labels_that_are_all_the_same_meet_no_tolerance_at_first(source, feed):
+def test_labels_that_are_all_the_same_meet_no_tolerance(source, feed):
     stream = plain(tolerance=0.1)
-    assert len(feed(stream, source(600)[0], 50, np.zeros(600))[0]) >= 300 and stream.is_met
+    assert len(feed(stream, source(600)[0], 50, np.zeros(600))[0]) >= 100 and not stream.is_met

@@ -1,6 +1,5 @@
 """Rows from standard input, each labelled or let go."""
 
-import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from fewfit.errors import InputError, NotEnoughLabels, counted, figure
 if TYPE_CHECKING:
     from fewfit.cli.lines import Lines, Records
     from fewfit.stream.book import Picks
+    from fewfit.stream.labelling import Labeller
     from fewfit.stream.stream import Stream
 
 Column = Annotated[str | None, Option(metavar="COLUMN", help="The column that names the rows; else id, or a count.")]
@@ -47,9 +47,8 @@ def stream(
     empty label. Give --budget with --horizon, or --rate, or --tolerance. Labels come back from --oracle, or through
     `fewfit tell` at any time. Exits with 7 if the oracle left rows without a label.
     """
-    from fewfit.campaign.oracle import Oracle
     from fewfit.cli.lines import Records
-    from fewfit.cli.run import ORACLE_FAILED
+    from fewfit.cli.run import ORACLE_FAILED, interruptible
     from fewfit.stream.labelling import Labeller, OracleFailed
 
     if len(separator := "\t" if separator == "tab" else separator) != 1:
@@ -58,34 +57,18 @@ def stream(
         raise InputError("Name a STUDY in which to keep the oracle's labels.")
     steering = {"budget": budget, "horizon": horizon, "rate": rate, "tolerance": tolerance, "confidence": confidence}
     roles = {"label": label, "id": id, "ignore": ignore, "categories": category}
-    source = oracle and Oracle(oracle, timeout=timeout)
     records = Records(sys.stdin.buffer, separator)
     flow = _opened(study, records, {**steering, **roles, "seed": seed, "model": model, "estimator": estimator})
-    labeller = Labeller(flow, source) if source else None
-    skip, has_header, was_met = flow.seen * skip_seen, False, False
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a running call is ended and read
+    labeller = Labeller.of(flow, oracle, timeout) if oracle else None
     try:
-        if labeller:
-            labeller.label(flow.pending)
-        for batch in records.batches():
-            batch, skip = batch[skip:], max(skip - len(batch), 0)
-            while batch:
-                count = labeller.stride if labeller else len(batch)
-                for picks in _offered(flow, records, batch[:count]):
-                    has_header = _write(picks, flow.label, records.is_json, has_header)
-                    if labeller:
-                        labeller.label(picks)
-                if was_met < (was_met := flow.is_met):
-                    say(f"The tolerance is met, after {counted(flow.seen, 'row')}.")
-                batch = batch[count:]
+        with interruptible():
+            _pump(flow, records, labeller, flow.seen * skip_seen)
     except OracleFailed as error:
         say(f"Error: {error}")
         raise Exit(ORACLE_FAILED) from None
     except KeyboardInterrupt:
         say(f"Interrupted after {counted(flow.seen, 'row')}{', which are saved' * bool(study)}.")
         raise Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
     counts = flow.status()
     say(f"{counted(counts.rows, 'row')} seen: {counts.labelled:,} labelled, {counts.pending:,} pending.")
     if study:
@@ -113,6 +96,24 @@ def _opened(study: Path | None, records: "Records", settings: dict[str, Any]) ->
             f"The stream in {study} began with {', '.join(changed)}. Leave that out, or start a new study."
         )
     return flow
+
+
+def _pump(flow: "Stream", records: "Records", labeller: "Labeller | None", skip: int) -> None:
+    """Offer the rows as they come. A row to label is saved, then printed, then given to the oracle."""
+    has_header, was_met = False, False
+    if labeller:
+        labeller.label(flow.pending)
+    for batch in records.batches():
+        batch, skip = batch[skip:], max(skip - len(batch), 0)
+        while batch:
+            count = labeller.stride if labeller else len(batch)
+            for picks in _offered(flow, records, batch[:count]):
+                has_header = _write(picks, flow.label, records.is_json, has_header)
+                if labeller:
+                    labeller.label(picks)
+            if not was_met and (was_met := flow.is_met):
+                say(f"The tolerance is met, after {counted(flow.seen, 'row')}.")
+            batch = batch[count:]
 
 
 def _offered(flow: "Stream", records: "Records", batch: "Lines") -> Iterator["Picks"]:

@@ -25,7 +25,6 @@ from fewfit.stream.pacing import Budget, Stage
 from fewfit.tables.pool import Pool
 
 ENDLESS = 10**6  # an endless stream counts as this many times the rows seen
-SURELY_CONSTANT = 300  # labels all the same, by which a row in a hundred that differs would have shown
 NEGLIGIBLE = 0.05  # labels' worth of rows, for each input, that may lie beyond the labels' reach and leave a bound
 
 
@@ -105,8 +104,6 @@ class StreamFit(Fit):
     def obstacle(self) -> str:
         if reason := super().obstacle or self._unreached:
             return reason
-        if len(self.labelled) < SURELY_CONSTANT and not np.ptp(self.labelled.y) and not self.is_complete:
-            return "no bound yet: every label so far is the same, which says little of rarer rows"
         if not self._is_random and (columns := unlike(self.pool, self.labelled)):
             return f"no bound yet: the labelled rows are unlike the rest in {listing(columns)}, which has drifted"
         return ""

@@ -30,6 +30,11 @@ class Labeller:
     oracle: Oracle
     failures: int = 0
 
+    @classmethod
+    def of(cls, stream: "Stream", source: Any, timeout: float | None) -> "Labeller":
+        folder = stream.store.folder
+        return cls(stream, Oracle(source, timeout=timeout, log=folder and folder / "oracle.log"))
+
     @property
     def stride(self) -> int:
         """How many rows to offer before the oracle is called: few enough for a tolerance to steer by."""
@@ -64,7 +69,7 @@ def run(stream: "Stream", pool: Any, oracle: Any, timeout: float | None = None) 
         raise InputError(f"The pool has {counted(size, 'row')}, and the horizon is {horizon:,}. Make them the same.")
     order, index = np.random.default_rng([stream.steering["seed"], 0, 3]).permutation(size), index_of(pool)
     rows_at = lambda at: table.iloc[at] if is_pandas else table[at]
-    labeller, pending = Labeller(stream, Oracle(oracle, timeout=timeout)), stream.pending
+    labeller, pending = Labeller.of(stream, oracle, timeout), stream.pending
     pending.rows = rows_at(order[pending.positions])
     labeller.label(pending)
     while len(positions := order[stream.seen : stream.seen + labeller.stride]):

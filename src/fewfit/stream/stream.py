@@ -128,7 +128,7 @@ class Stream(Keeper, Presentable):
 
     @property
     def is_met(self) -> bool:
-        """Whether the bound on the gap is within the tolerance, as of the stream's last look at it."""
+        """Whether the bound on the gap is within the tolerance, as of the latest label or look at it."""
         with self.transaction(write=False):
             return bool(self._tolerance and self._tolerance.is_met(self._engine))
 

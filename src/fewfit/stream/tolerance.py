@@ -30,9 +30,16 @@ class Tolerance:
     estimator: Estimator
     book: Book
     _latest: tuple[tuple[int, int], Bound] | None = None  # `is_met` and the next offer need the same bound
+    _verdict: tuple[tuple[int, int], bool] | None = None
 
     def is_met(self, engine: Engine) -> bool:
-        return (self._bound(engine).upper if self._is_due(engine) else engine.look.upper) <= self.gap
+        """By the bound of the last look, or of the latest labels if there are newer ones."""
+        if not self._is_due(engine) and len(self.book.answers) == engine.look.answers:
+            return engine.look.upper <= self.gap
+        moment = engine.reviewed, self.book.heard
+        if not self._verdict or self._verdict[0] != moment:
+            self._verdict = moment, self._bound(engine).upper <= self.gap
+        return self._verdict[1]
 
     def steer(self, engine: Engine) -> None:
         if self._is_due(engine):
