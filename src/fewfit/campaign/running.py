@@ -130,7 +130,7 @@ def _next_round(campaign: "Campaign", budget: float, batch: int | None, workers:
         return campaign.ask(room if room < size * (1 if batch else 1.25) else size)
     left = budget - pool.cost[ledger.entries.positions[ledger.entries.rounds > 0]].sum()
     costs = np.delete(pool.cost, ledger.taken)
-    if left < costs.min():
+    if left < (min(costs.max(), size * costs.mean()) if ledger.history else costs.min()):  # small change would bias
         return campaign.ask(0)
     usual = max(size * costs.mean(), costs.max())
     return campaign.ask(budget=float(left if left < 2 * usual else usual))
