@@ -20,7 +20,7 @@ from fewfit.tables.pool import Pool
 
 STRIDES = 4  # as the labels double, the assistant is retrained at least this many times
 LOSS = 0.15  # the most that this may add to the squared gap, as a share of it
-FEWEST = 32  # labels, below which retraining is quick
+FEWEST = 32  # labels, below which an assistant is too often overconfident to stand a look at each label
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +74,9 @@ class Estimator:
         """
         count, fitted = len(labelled), None
         stride = 2 ** count.bit_length() // (2 * STRIDES)
-        if not is_settled and count >= FEWEST and isinstance(self.model, Assisted):
+        if not is_settled and isinstance(self.model, Assisted):
+            if count < FEWEST:
+                return Fixed(self.model.basis).fit(rows.pool, labelled)
             with suppress(NotEnoughLabels):
                 first = count - count % stride
                 gain = _gain(self._of_first(first, rows, labelled)[1], labelled[:first])
