@@ -13,13 +13,18 @@ VARIANCE_WORK = 10_000_000  # rows times labels, past which the variance is not 
 
 
 def covering_guide(pool: Population) -> Guide:
-    """Favour the rows that lie far out, along the columns or across their correlations."""
+    """Favour the rows that lie far out, along the columns or across their correlations.
+
+    Slopes hide an odd spectrum's level, so its straight channels count too, and odd spectra are sought harder.
+    """
     views = Views.of(pool)
+    has_spectrum = bool(len(views.warp.channels))
 
     def score(x: Array) -> Array:
         u = views.warp(x)
-        mean_squares = (np.einsum("ij,ij->i", part, part) / part.shape[1] for part in (u, u @ views.whitener))
-        return (0.2 + sum(mean_squares)) ** 0.75
+        parts = [u, u @ views.whitener] + ([views.warp.straight(x)] if has_spectrum else [])
+        distance = 0.2 + sum(np.einsum("ij,ij->i", part, part) / part.shape[1] for part in parts)
+        return np.power(distance, 1.25 if has_spectrum else 0.75)
 
     return Guide(lambda x: sliced(score, x), views.warp)
 
