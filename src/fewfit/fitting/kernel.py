@@ -12,6 +12,7 @@ from fewfit.rows import Array, PerRow
 
 OWN_MEANS = np.array([-1, -2, -2.5, -2.5, 0])  # under the prior, of log a₁, log a₂, log a₃, log noise and strength
 OWN_SPREADS = np.array([2, 2, 2, 2, 0.3])
+CACHED = 15_000  # entries of a kernel that stay in the processor's cache
 STEPS = 30
 LEAST_NOISE = 1e-7  # of the labels' variance
 
@@ -56,6 +57,15 @@ class Kernel:
     def __call__(self, v: Array, other: Array) -> Array:
         return self._parts(v, other)[0]
 
+    def times(self, v: Array, other: Array, coefficients: Array) -> Array:
+        """k(v, other) @ coefficients, a few rows at a time and without forming k."""
+        features, step = self.views.parts[2], 1 + CACHED // len(other)
+        result = v[:, features] @ (coefficients @ other[:, features]) + coefficients.sum()
+        for start in range(0, len(v), step):
+            terms, _ = self._stationary(v[start : start + step], other)
+            result[start : start + step] += self.amplitudes @ [term @ coefficients for term in terms]
+        return result
+
     def diagonal(self, v: Array) -> Array:
         return 1 + self.amplitudes.sum() + np.square(v[:, self.views.parts[2]]).sum(axis=1)
 
@@ -93,16 +103,21 @@ class Kernel:
         return Kernel.at(self.views, found.x)
 
     def _parts(self, v: Array, other: Array) -> tuple[Array, tuple[Array, ...], tuple[Array, ...]]:
-        """The kernel, its three stationary terms, and the Matérn terms' decays."""
-        columns, components, features = self.views.parts
-        distances = squared_distances(v[:, columns], other[:, columns])
-        rough, rough_decay = matern(distances)
-        whitened, whitened_decay = matern(squared_distances(v[:, components], other[:, components]))
-        terms = rough, np.exp(distances * -0.5), whitened
+        """The kernel, with what `_stationary` gives."""
+        features, (terms, decays) = self.views.parts[2], self._stationary(v, other)
         matrix = v[:, features] @ other[:, features].T + 1
         for amplitude, term in zip(self.amplitudes, terms, strict=True):
             matrix += amplitude * term
-        return matrix, terms, (rough_decay, whitened_decay)
+        return matrix, terms, decays
+
+    def _stationary(self, v: Array, other: Array) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+        """The three stationary terms, and the Matérn terms' decays."""
+        columns, components, _ = self.views.parts
+        distances = squared_distances(v[:, columns], other[:, columns])
+        rough, rough_decay = matern(distances)
+        whitened, whitened_decay = matern(squared_distances(v[:, components], other[:, components]))
+        distances *= -0.5
+        return (rough, np.exp(distances, out=distances), whitened), (rough_decay, whitened_decay)
 
 
 def _stretch(pull: Array, points: Array) -> Array:

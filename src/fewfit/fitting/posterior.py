@@ -44,7 +44,7 @@ class Posterior:
         return cls(kernel, centres, root, shrink, along @ shrink @ root, residuals, noise / slack - rows.excess)
 
     def mean(self, x: Array) -> Array:
-        return sliced(lambda x: self.kernel(self.kernel.scaled(x), self.centres) @ self.coefficients, x, len(self.root))
+        return sliced(lambda x: self.kernel.times(self.kernel.scaled(x), self.centres, self.coefficients), x, 64)
 
     def variance(self, x: Array) -> Array:
         """Of the function, without the noise."""
