@@ -9,8 +9,8 @@ import pytest
 
 import fewfit
 
-LAYERS = """errors limits rows borehole bases sampling fitting bounds files tables presentable campaign stream theory
-    report cli"""
+LAYERS = """errors limits threads rows borehole bases sampling fitting bounds files tables presentable campaign stream
+    theory report cli"""
 RANK = {name: rank for rank, name in enumerate(LAYERS.split())}
 ROOT = Path(fewfit.__file__).parent
 

@@ -143,7 +143,7 @@ def test_a_wide_table_is_screened_for_the_columns_that_matter():
         ({"model": "auto"}, "The model explains"),
         ({"model": DecisionTreeRegressor(random_state=0)}, "DecisionTreeRegressor"),
         ({"design": "optimal"}, "Coefficients"),
-        ({"y": np.full(200, 7.0)}, "Every measurement so far is the same"),
+        ({"y": np.full(200, 7.0)}, "label so far is the same"),
         ({"pool": X[:, 1:]}, "no better than always guessing"),
         ({"pool": pl.DataFrame({"only": np.where(X[:, 0] > 0, "p", "q")})}, "In all columns at once"),
         ({"pool": pl.DataFrame({"expires": [datetime.date(year, 12, 31) for year in (2030, 9999)] * 100})}, "expires"),

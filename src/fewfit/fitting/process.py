@@ -10,6 +10,7 @@ from fewfit.fitting.label_scale import LabelScale, label_scales
 from fewfit.fitting.posterior import Posterior
 from fewfit.fitting.views import Views
 from fewfit.rows import Array, Labelled
+from fewfit.threads import one_blas_thread
 
 FOLDS = 4
 TUNING_ROWS = 300
@@ -59,6 +60,7 @@ class Process:
         which = f"{counted(len(values), 'label')} that the others do not explain ({listing(map(figure, values))})"
         return (f"The fit gives little weight to {which}.",) * bool(len(values))
 
+    @one_blas_thread()
     def cross_fitted(self) -> "Process":
         """Tune a kernel without each fold, so that no row's residual is flattered, and average these kernels."""
         rows, kernels, residuals = self.evidence, [self.posterior.kernel], self.residuals.copy()
@@ -74,6 +76,7 @@ class Process:
         return replace(self, posterior=average, residuals=residuals)
 
 
+@one_blas_thread()
 def fit_process(views: Views, labelled: Labelled) -> Process:
     """On the scale whose left-out predictions are best."""
     order = np.random.default_rng(0).permutation(len(labelled))  # so that the first rows are a fair sample

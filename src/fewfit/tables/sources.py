@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, reduce
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from fewfit.errors import InputError
 from fewfit.rows import Array, T
 from fewfit.tables.frames import Table, as_frame, as_table, comes_from, names_of, stack
 from fewfit.tables.progress import tracked
+from fewfit.threads import one_blas_thread
 
 BLOCK_CELLS = 2**20
 
@@ -179,19 +180,11 @@ def _readable() -> Iterator[None]:
         raise InputError(f"The table cannot be read: {str(error).splitlines()[0]}") from error
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
 def _in_threads(work: Work[T], blocks: Iterator[Table]) -> Iterator[tuple[int, T]]:
     """BLAS lends its threads to whole blocks, so that the arithmetic around its calls runs in parallel too."""
-    threads = max((library["num_threads"] for library in _blas().info()), default=1)
     running: deque[tuple[int, Future[T]]] = deque()
     start = 0
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as executor:
+    with one_blas_thread() as threads, ThreadPoolExecutor(threads) as executor:
         for block in blocks:
             running.append((block.shape[0], executor.submit(work, start, block)))
             start += block.shape[0]
