@@ -18,6 +18,7 @@ from fewfit.presentable import Presentable
 from fewfit.rows import Array
 from fewfit.sampling.draw import Draw, Request, draw_bernoulli, draw_independent, draw_spread, draw_uniform
 from fewfit.tables.pool import Pool
+from fewfit.threads import one_blas_thread
 
 GUIDED = {"spread": draw_spread, "independent": draw_independent, "bernoulli": draw_bernoulli}
 DESIGNS = (*GUIDED, "uniform", "optimal")
@@ -95,6 +96,7 @@ def too_dear(pool: Pool, request: Request) -> int:
     return int(np.count_nonzero(np.delete(pool.cost, request.taken) > request.amount)) if request.in_money else 0
 
 
+@one_blas_thread()
 def draw_round(pool: Pool, model: Model, design: str, ledger: Ledger, request: Request) -> Draw:
     """Shuffled, so that the rows measured first are as good a sample as any, and drift in the lab is noise."""
     if not request.amount and not request.in_money:

@@ -14,6 +14,7 @@ from fewfit.fitting.model import Fitted, Projection
 from fewfit.fitting.views import Views
 from fewfit.rows import Array, Labelled, Population, slices
 from fewfit.sampling.draw import Guide
+from fewfit.threads import one_blas_thread
 
 STAND_INS = 8_192, 65_536  # the fewest and most unlabelled rows on which f is projected
 SAMPLING_SHARE = 0.1  # of theta's variance, that projecting on a sample may add
@@ -28,6 +29,7 @@ class Assisted(Fixed):
     def guide(self, pool: Population, labelled: Labelled) -> Guide:
         return learned_guide(pool, labelled, super().guide(pool, labelled), 1 / 3)
 
+    @one_blas_thread()
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         """theta = (the pool's fit to y where it is known and f elsewhere) + m/(m + 14d)·H·(1 − 1/w)·clip(y − f).
 
