@@ -69,6 +69,13 @@ def later_round(x, y, count, model):
 
 
 def time_select(options):
+    x = np.random.default_rng(0).normal(size=(200, 3))
+    later_round(x, x[:, 0] ** 2, 20, "auto")  # takes the imports out of the times
+    if not options.no_peers:
+        import peers
+
+        for name in ("modAL", "bmdal_reg LCMD", "scikit-activeml CoreSet"):
+            peers.picks.func(name, x, x[:, 0], 20, 0)
     for rows, columns, count in [(20_000, 10, 200), (100_000, 50, 500), (1_000_000, 50, 1_000)]:
         x = np.random.default_rng(0).normal(size=(rows, columns))
         y = np.sin(x[:, 0]) + x[:, 1:].sum(axis=1)
@@ -78,8 +85,6 @@ def time_select(options):
         skewed = np.exp(x @ np.triu(np.ones((columns, columns))) / 4)
         times["linear, skewed columns"] = seconds(partial(fewfit.select, skewed, count, "linear", 0))
         if not options.no_peers:
-            import peers
-
             times["modAL"] = seconds(partial(peers.modal, x, y, count, 0), 5)
             for name in ["bmdal_reg LCMD", "scikit-activeml CoreSet"][: 2 if rows < 100_000 else 1]:
                 times[name] = seconds(partial(peers.PICKERS[name], x, count, 0), 5)

@@ -44,15 +44,16 @@ def make_pool(
 
 def per_row(pool: Pool, role: str, value: Any) -> pl.Series:
     """A column from values or from a function, which sees a table in memory whole and any other block by block."""
-    if callable(value) and pool.source.is_resident:
-        value = value(pool.rows(np.arange(pool.size)))
-    elif callable(function := value):
+    if callable(function := value) and pool.source.is_resident:
+        value = function(pool.rows(np.arange(pool.size)))
+    elif callable(function):
         of_block = lambda start, rows: np.ravel(function(pool.native(rows, start + np.arange(rows.shape[0]))))
         value = np.concatenate([*pool.source.map(of_block)])
     index = None if pool.original is None or role == "id" else pool.original.index
     is_shuffled = index is not None and not index.equals(getattr(value, "index", None))
     if is_shuffled and (order := order_by_index(value, index)) is not None:
         value = value.iloc[order]
+    value = np.ravel(value) if callable(function) else value
     if np.ndim(value) != 1:
         raise InputError(f"{role}= takes the name of a column, or a vector with one value for each row.")
     return as_series(value, str(getattr(value, "name", "") or role))
