@@ -158,8 +158,9 @@ def time_commands(options):
 
 
 def scan_times(folder):
-    read = seconds(lambda: pl.scan_parquet(folder).sum().collect())
-    took, batch = once(lambda: fewfit.select(folder, 1_000, "linear", 0))
+    read = seconds(lambda: pl.scan_parquet(folder).sum().collect(), 10)
+    select = partial(fewfit.select, folder, 1_000, "linear", 0)
+    took, batch = seconds(select, 10), select()
     return read, took, once(lambda: batch.rows)[0], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
 
 
