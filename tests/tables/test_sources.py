@@ -14,6 +14,7 @@ import scipy.sparse
 from distributed import Client, LocalCluster
 
 import fewfit
+from fewfit.cli import main
 from fewfit.tables import cluster, progress, sources
 from fewfit.tables.pool import Pool
 
@@ -72,6 +73,16 @@ def test_mixed_columns_in_a_folder_and_on_a_cluster(tmp_path, scheduler):
         assert isinstance(Pool(tmp_path).source, cluster.OnCluster)
         assert same(outcome(tmp_path, id="key"), expected)
         assert same(outcome(dask.dataframe.from_pandas(MIXED.to_pandas(), npartitions=3), id="key"), expected)
+
+
+def test_the_command_line_picks_the_same_rows_on_a_cluster(tmp_path, scheduler, capsys):
+    FRAME.write_parquet(pool := tmp_path / "pool.parquet")
+    sheets = []
+    for where in ([], ["--scheduler", scheduler]):
+        with pytest.raises(SystemExit, match="0"):
+            main(["select", str(pool), "-n", "20", "--seed", "1", *where])
+        sheets.append(pl.read_csv(capsys.readouterr().out.encode())["id"].to_list())
+    assert sheets[0] == sheets[1] and len(sheets[0]) == 20
 
 
 def test_a_worker_killed_in_the_middle_of_a_scan_changes_nothing(tmp_path, scheduler):
