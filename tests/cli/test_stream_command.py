@@ -32,6 +32,8 @@ def test_rows_go_out_in_the_form_that_they_came_in(fewfit, pipe):
     assert [json.loads(line) for line in fewfit(f"stream {OPTIONS}").out.splitlines()] == sheet.to_dicts()
     pipe("\ufeff" + ROWS.write_csv(separator="\t", line_terminator="\r\n").rstrip())
     assert fewfit(f"stream {OPTIONS} --separator tab").table.equals(sheet)
+    pipe(ROWS.write_csv(separator=";", line_terminator="\r").replace(";p\r", "; p \r \r"))
+    assert fewfit(f"stream {OPTIONS}").table.equals(sheet)
 
 
 def test_a_study_is_resumed_told_and_asked_for_predictions(fewfit, pipe):
@@ -99,4 +101,4 @@ def test_a_column_named_id_names_the_rows_and_a_formula_stays_text(fewfit, pipe)
 @pytest.mark.parametrize(("text", "message"), [("a;b\n1;2\n", "--separator"), ('{"a": 1}\n{"A": 2}\n', "has A where")])
 def test_input_that_would_lose_its_columns_is_refused(fewfit, pipe, text, message):
     pipe(text)
-    assert message in fewfit("stream --rate 1", code=2).err
+    assert message in fewfit("stream --rate 1 --separator ,", code=2).err

@@ -2,8 +2,10 @@
 
 import codecs
 import csv
+import io
 import itertools
 import json
+import re
 from collections import deque
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -23,7 +25,7 @@ Lines = list[tuple[int, list[Any]]]  # each record's line and cells
 class Records:
     """CSV with a header, or JSON Lines if the first character is a brace. The first record names the columns."""
 
-    def __init__(self, pipe: Any, separator: str) -> None:
+    def __init__(self, pipe: Any, separator: str | None) -> None:
         self._pipe, self._separator = pipe, separator
         self._waiting: deque[str] = deque()
         self.line, self.is_json = 0, False
@@ -59,9 +61,10 @@ class Records:
         columns = dict(zip(self._names, zip(*(cells for _, cells in batch), strict=True), strict=True))
         if self.is_json:
             return as_table(columns)
-        cells = pl.exclude(verbatim)
-        is_known = ~cells.str.strip_chars().str.to_lowercase().is_in(["", *MISSING])
-        return pl.DataFrame(columns).with_columns(pl.when(is_known).then(cells).name.keep())
+        cells = pl.exclude(verbatim).str.normalize("NFC")
+        is_known = ~cells.str.to_lowercase().is_in(["", *MISSING])
+        stripped = pl.DataFrame(columns).select(pl.all().str.strip_chars())
+        return stripped.with_columns(pl.when(is_known).then(cells).name.keep())
 
     def _records(self) -> Iterator[list[Any]]:
         lines = self._lines()
@@ -76,25 +79,27 @@ class Records:
                     raise ValueError(f"it has {listing(sorted(new))} where the first has {listing(sorted(absent))}")
                 yield [record.get(name) for name in self._names] * bool(record)
             return
-        reader = csv.reader(lines, delimiter=self._separator, strict=True)
+        separator = self._separator or max(",;\t|", key=re.sub('"[^"]*"', "", first).count)
+        reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=separator != " ")
         self._names = [name.strip() for name in next(reader, [])]
         if len({*self._names}) < len(self._names):
             raise ValueError("two columns have the same name")
         if len(self._names) == 1 and {*self._names[0]} & {*",;\t|"}:
-            raise ValueError(f"the header is the one name {self._names[0]!r:.80}; give its --separator")
+            raise ValueError(f"the header is the one name {self._names[0]!r:.80}; check the --separator")
         for cells in reader:
+            cells = cells if len(cells) > 1 or "".join(cells).strip() else []
             if cells and len(cells) != len(self._names):
                 raise ValueError(f"it has {len(cells):,} cells, and the header has {len(self._names):,}")
             yield cells
 
     def _lines(self) -> Iterator[str]:
-        decoder, rest = codecs.getincrementaldecoder("utf-8-sig")(), ""
+        decoder, rest = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True), ""
         while True:
             data = self._pipe.read1(READ)
             *lines, rest = (rest + decoder.decode(data, final=not data)).split("\n")
             if len(rest) > LONGEST_LINE:
                 raise ValueError(f"the next line is longer than {LONGEST_LINE:,} characters")
-            self._waiting.extend(lines if data else [rest])
+            self._waiting.extend(lines if data else [*lines, rest])
             while self._waiting:
                 self.line += 1
                 yield self._waiting.popleft() + "\n"

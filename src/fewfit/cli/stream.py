@@ -36,7 +36,9 @@ def stream(
     id: Column = None,
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Pass on, but do not learn from.")] = None,
     category: Annotated[list[str] | None, Option(metavar="COLUMN", help="Read this column as categories.")] = None,
-    separator: Annotated[str, Option(metavar="CHAR", help="What parts the cells of CSV: a character or 'tab'.")] = ",",
+    separator: Annotated[
+        str | None, Option(metavar="CHAR", help="What parts the cells of CSV: a character or 'tab'; else the header's.")
+    ] = None,
     oracle: Annotated[str | None, Option(metavar="COMMAND", help="Reads rows as CSV, and prints their labels.")] = None,
     timeout: Annotated[float | None, Option(metavar="SECONDS", help="End a call of the oracle after this.")] = None,
     skip_seen: Annotated[bool, Option("--skip-seen", help="The input starts again from its first row.")] = False,
@@ -51,7 +53,7 @@ def stream(
     from fewfit.cli.run import ORACLE_FAILED, interruptible
     from fewfit.stream.labelling import Labeller, OracleFailed
 
-    if len(separator := "\t" if separator == "tab" else separator) != 1:
+    if separator is not None and len(separator := "\t" if separator == "tab" else separator) != 1:
         raise InputError("The separator is one character, such as ';', or the word tab.")
     if oracle and not study:
         raise InputError("Name a STUDY in which to keep the oracle's labels.")
