@@ -13,9 +13,10 @@ import polars as pl
 
 from fewfit.campaign.store import Store
 from fewfit.errors import InputError, StoreError
+from fewfit.tables.catalogue import Roles
 from fewfit.tables.cells import as_numbers, kind_of
 from fewfit.tables.frames import Table, as_frame, as_text, stack
-from fewfit.tables.pool import Pool, Roles
+from fewfit.tables.pool import Pool
 from fewfit.tables.sources import BLOCK_CELLS, InMemory, Source, source_of
 
 

@@ -16,9 +16,10 @@ from fewfit.errors import InputError, counted, listing
 from fewfit.rows import Array
 from fewfit.stream.layout import Chunk, Layout
 from fewfit.stream.summary import Asked
+from fewfit.tables.catalogue import Roles
 from fewfit.tables.frames import as_frame, as_table, comes_from
 from fewfit.tables.ids import Ids
-from fewfit.tables.pool import Pool, Roles
+from fewfit.tables.pool import Pool
 
 NOWHERE, _NO_CHANCE = np.empty(0, dtype=np.int64), np.empty(0)
 

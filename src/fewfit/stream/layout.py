@@ -11,9 +11,10 @@ import polars as pl
 from fewfit import limits
 from fewfit.errors import InputError, listing
 from fewfit.rows import Array
+from fewfit.tables.catalogue import Roles
 from fewfit.tables.cells import is_iso_date, kind_of, numbers, refuse_extremes
 from fewfit.tables.frames import Table, as_frame, as_series, as_table, as_text, comes_from, names_of
-from fewfit.tables.pool import Pool, Roles
+from fewfit.tables.pool import Pool
 from fewfit.tables.survey import FEW_LEVELS, Column
 
 _LARGEST_SQUARE = limits.MAGNITUDE**2

@@ -15,8 +15,8 @@ from fewfit.stream.engine import Engine, Look
 from fewfit.stream.layout import Layout
 from fewfit.stream.pacing import Stage
 from fewfit.stream.summary import Asked, Kept, Sampled, joined
+from fewfit.tables.catalogue import Roles
 from fewfit.tables.frames import as_frame
-from fewfit.tables.pool import Roles
 
 NUMBERS = (
     "seen", "copies", "expected", "threshold", "reviewed", "planned", "shape_rows", "surprise", "mean_score", "step",

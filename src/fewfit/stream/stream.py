@@ -36,7 +36,8 @@ from fewfit.stream.layout import Layout
 from fewfit.stream.pacing import Budget, Pace, Share, Stage
 from fewfit.stream.summary import Asked, joined
 from fewfit.stream.tolerance import Tolerance
-from fewfit.tables.pool import Pool, Roles
+from fewfit.tables.catalogue import Roles
+from fewfit.tables.pool import Pool
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from fewfit.errors import InputError
+from fewfit.tables.catalogue import Roles
 from fewfit.tables.frames import as_series
 from fewfit.tables.ids import index_of, order_by_index
-from fewfit.tables.pool import Pool, Roles
+from fewfit.tables.pool import Pool
 
 
 def make_pool(
