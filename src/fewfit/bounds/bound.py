@@ -1,6 +1,7 @@
 """The record that every bound returns."""
 
 import math
+import numbers
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -38,6 +39,6 @@ class Bound:
 
 def failure_rate(confidence: float) -> float:
     """δ = 1 − confidence."""
-    if not 0 < confidence < 1:
+    if not (isinstance(confidence, numbers.Real) and 0 < confidence < 1):
         raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
     return 1 - confidence

@@ -13,8 +13,8 @@ RANDOM_DRAW = "the labelled rows were drawn with known probabilities"
 NO_SURPRISE = "the other rows hold nothing far wilder than the sample shows, such as a rare gross outlier"
 
 
-def shortfall(labelled: Labelled, dimension: int = 0, is_trusted: bool = False) -> tuple[int, str]:
-    """How many more labels a bound takes, and why; 0 if it takes none.
+def shortfall(labelled: Labelled, dimension: int = 0, is_trusted: bool = False) -> int:
+    """How many more labels a bound takes; 0 if it takes none.
 
     Unless the model is trusted, rows that were measured without being asked speak only for themselves.
     """
@@ -22,7 +22,7 @@ def shortfall(labelled: Labelled, dimension: int = 0, is_trusted: bool = False) 
     if not is_trusted:
         random = np.count_nonzero((labelled.weights > 1 + 1e-9) & (labelled.q > 0))
         needed = max(needed, FEWEST_LABELS - int(np.count_nonzero(labelled.rounds)), FEWEST_RANDOM - int(random))
-    return max(needed, 0), too_few(needed, labelled)
+    return max(needed, 0)
 
 
 def too_few(needed: int, labelled: Labelled | None = None) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from fewfit.bases.space import Space
+from fewfit.bounds.bound import failure_rate
 from fewfit.campaign import audit as auditing
 from fewfit.campaign import events, planning, running, views
 from fewfit.campaign.batch import Batch, check_design, draw_round, request_for
@@ -28,7 +29,7 @@ from fewfit.presentable import Presentable
 from fewfit.tables.growth import grown
 from fewfit.tables.options import make_pool
 from fewfit.tables.pool import Pool
-from fewfit.tables.survey import Column
+from fewfit.tables.survey import Column, unused_columns
 
 
 class Campaign(Keeper, Presentable):
@@ -71,8 +72,8 @@ class Campaign(Keeper, Presentable):
         )
         self._check_model(model, estimator)
         adopted = events.labels_in(self._pool, 0)
-        if unused := [f"{c.name!r} ({c.note})" for c in self._pool.columns if c.kind == "set aside"]:
-            warnings.warn(f"These columns are not used: {listing(unused)}.", FewfitWarning, stacklevel=2)
+        if unused := unused_columns(self._pool.columns):
+            warnings.warn(unused, FewfitWarning, stacklevel=2)
         with Store.create(path) as self.store:
             seed = secrets.randbits(32) if seed is None else int(seed)
             self.store.set(kind="campaign", seed=seed, design=design, estimator=estimator, model=model_record(model))
@@ -130,8 +131,7 @@ class Campaign(Keeper, Presentable):
 
     def fit(self, confidence: float = 0.95) -> Fit:
         """The model of the labels so far, with its bounds."""
-        if not (isinstance(confidence, numbers.Real) and 0 < confidence < 1):
-            raise InputError(f"The confidence must lie between 0 and 1, as 0.95 does, and not be {confidence!r}.")
+        failure_rate(confidence)
         with self.store.transaction(write=False):
             model, pool, ledger = self.model, self.pool, self.ledger
         return Fit(model, pool, ledger, confidence)

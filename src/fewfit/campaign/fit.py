@@ -54,7 +54,7 @@ class Fit(FrozenRegressor, Presentable):
         try:
             self.fitted = model.fit(pool, self.labelled)
         except NotEnoughLabels as error:
-            needed = max(shortfall(self.labelled)[0], error.needed + SPARE_LABELS * hasattr(model, "basis"))
+            needed = max(shortfall(self.labelled), error.needed + SPARE_LABELS * hasattr(model, "basis"))
             bound = too_few(min(needed, pool.size - len(self.labelled)))
             raise NotEnoughLabels(f"{error} There is {bound}.", error.needed) from None
         self._projection = self.fitted.projection
@@ -150,15 +150,13 @@ class Fit(FrozenRegressor, Presentable):
     def is_complete(self) -> bool:
         """Whether every row that counts, and can be measured, has its label."""
         entries = self.ledger.entries
-        if self.ledger.pool_size != self.pool.size:  # the pool is a stream's summary
-            return not self.ledger.remaining and not entries.is_pending.any()
         return np.count_nonzero(self.pool.q) == np.count_nonzero(self.pool.q[entries.positions[~entries.is_pending]])
 
     @cached_property
     def needed(self) -> int:
         """How many more labels it takes to have any bound."""
         dimension, count = self._projection.space.dimension if self._projection else 0, len(self.labelled)
-        needed = shortfall(self.labelled, dimension, self._is_trusted)[0]
+        needed = shortfall(self.labelled, dimension, self._is_trusted)
         return min(needed, self.pool.size - count - int(self.ledger.entries.is_failed.sum()))
 
     @cached_property

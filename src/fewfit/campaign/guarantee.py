@@ -70,7 +70,7 @@ def _reach(model: Model, space: Space, pool: Pool, ledger: Ledger, drawn: Array,
         raise Unproved(f"with a bias, the theorem covers the designs {', '.join(COVERED)}, and not {design!r}")
     guide = model.guide(pool, ledger.labelled(pool)[:0])
     score = scorer(pool, guide) if design != "uniform" else lambda block: np.ones(len(block))
-    parts = pool.fold(lambda block: [(score(block), block.q * space.leverage(block.x))], list.__add__, guide.width)
+    parts = pool.fold(lambda block: [(score(block), block.q * space.leverage(block.x))], list.__add__)
     scores, pull = np.hstack(parts)
     p = proportional(scores, ledger.history[0].planned)
     if not np.allclose(p[drawn], recorded, rtol=1e-6, atol=0):

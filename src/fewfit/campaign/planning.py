@@ -15,7 +15,7 @@ from fewfit.bounds.evidence import FEWEST_LABELS, unlabelled_shares
 from fewfit.bounds.forecast import Forecast
 from fewfit.campaign.fit import NOT_FIXED, Fit
 from fewfit.errors import InputError, NotEnoughLabels, counted, figure
-from fewfit.fitting.model import Model
+from fewfit.fitting.model import Model, has_gap
 
 if TYPE_CHECKING:
     from fewfit.campaign.campaign import Campaign
@@ -47,7 +47,7 @@ class Target:
         return cls("gap" if error is None else "error", float(value))
 
     def check(self, model: Model) -> None:
-        if self.quantity == "gap" and not (hasattr(model, "basis") or hasattr(model, "bases")):
+        if self.quantity == "gap" and not has_gap(model):
             raise InputError(f"There can be no target for the gap: {NOT_FIXED}. Set one for the error.")
 
 

@@ -46,16 +46,12 @@ def add(
     reading: Files,
 ) -> None:
     """Add rows to the pool, with any labels that they have."""
-    import numpy as np
-
     campaign = study.open()
     rows = read_like(campaign.pool, table, reading, adding=True)
     roles = campaign.pool.roles
     with campaign.transaction():
         before = campaign.status()
         campaign.add(rows)
-        if roles.label and roles.label in rows and roles.label not in campaign.pool.source.names:
-            campaign.tell(campaign.pool.id_column(before.rows + np.arange(len(rows))), rows[campaign.label])
         after = campaign.status()
     ids = "" if roles.id else f" Their ids are {before.rows} to {after.rows - 1}."
     say(f"Added {counted(len(rows), 'row')}, {after.labelled - before.labelled:,} with a label.{ids}")

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 from typer import Argument, BadParameter, Option
 
 from fewfit.cli.groups import Group
-from fewfit.errors import InputError
 from fewfit.files.reading import Reading
 
 if TYPE_CHECKING:
@@ -55,10 +54,8 @@ def _scheduler(
 ) -> Iterator[bool]:
     with ExitStack() as stack:
         if scheduler:
-            try:
-                from fewfit.tables.cluster import connected
-            except ImportError:
-                raise InputError("--scheduler needs Dask. Install fewfit with its extra, as fewfit[dask].") from None
+            from fewfit.tables.cluster import connected
+
             stack.enter_context(connected(scheduler))
         yield bool(scheduler)
 

@@ -28,7 +28,7 @@ def status(
     json: Json = False,
 ) -> None:
     """Show how good the model is, and what to do next."""
-    from fewfit.campaign.planning import Target, kept_target, plan, plan_for
+    from fewfit.campaign.planning import Target, kept_target, plan_for, plan_towards
 
     if study.is_stream:
         if target_error is not None or target_gap is not None:
@@ -46,7 +46,7 @@ def status(
         fit = campaign.fit(confidence)
         outlook = plan_for(fit, target)
     except NotEnoughLabels:
-        fit, outlook = None, plan(campaign, target_error, target_gap, confidence)
+        fit, outlook = None, plan_towards(campaign, target, confidence)
     next_step, suspects = _next_step(campaign, study.path, fit, outlook), suspects_of(campaign)
     if json:
         show_json(_record(campaign, fit, outlook) | {"suspects": suspects, "next": next_step})

@@ -42,9 +42,10 @@ class Assisted(Fixed):
         if len(labelled) < pool.size and labelled.rounds.any() and (labelled.probabilities == 1).all():
             even = np.ones(len(labelled))  # an optimal design: its user trusts the model
             return super().fit(pool, replace(labelled, q=even, weights=even))
-        plain, space, y = super().fit(pool, labelled), Space.of(self.basis, pool), labelled.y
+        space, y = Space.of(self.basis, pool), labelled.y
         z, weights = space(labelled.x), labelled.q * labelled.weights
-        squares = LeastSquares.of(z, weights)
+        squares = LeastSquares.of(z, weights, space)
+        plain = self._plain(space, squares, y)
         if len(labelled) == pool.size or np.var(y - z @ squares.solve(y)) <= IN_THE_MODEL * y.var():
             return plain
         assistant = fit_process(replace(Views.of(pool), model=space), labelled).cross_fitted()

@@ -42,7 +42,9 @@ class Fixed:
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         space = Space.of(self.basis, pool)
-        squares = LeastSquares.of(space(labelled.x), labelled.q * labelled.weights, space)
-        theta, residuals = squares.solve(labelled.y), squares.left_out_residuals(labelled.y)
+        return self._plain(space, LeastSquares.of(space(labelled.x), labelled.q * labelled.weights, space), labelled.y)
+
+    def _plain(self, space: Space, squares: LeastSquares, y: Array) -> Fitted:
+        theta, residuals = squares.solve(y), squares.left_out_residuals(y)
         projection = Projection(space, theta, residuals)
-        return Fitted(partial(space.predict, theta), labelled.y - residuals, self.name, projection)
+        return Fitted(partial(space.predict, theta), y - residuals, self.name, projection)

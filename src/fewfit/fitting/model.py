@@ -34,3 +34,8 @@ class Model(Protocol):
 
     def fit(self, pool: Population, labelled: Labelled) -> Fitted:
         """Deterministic in its arguments. Raises NotEnoughLabels rather than return an arbitrary fit."""
+
+
+def has_gap(model: Model) -> bool:
+    """Only a fixed model, or a list of them, has an all-label fit to be distant from."""
+    return hasattr(model, "basis") or hasattr(model, "bases")

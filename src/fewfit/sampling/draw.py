@@ -23,11 +23,10 @@ FREE = 1e-12  # stands in for a cost of zero
 
 @dataclass(frozen=True, eq=False)
 class Guide:
-    """Which rows a model wants next. Both functions take encoded rows."""
+    """Which rows a model wants next. Both functions take encoded rows, and `score` works in slices."""
 
     score: Callable[[Array], Array]  # non-negative; p is proportional to q·score/√cost
     coordinates: Callable[[Array], Array]  # the space in which to spread the draw
-    width: int = 0  # how many numbers a row expands to in `score`, unless it works in slices
     ceiling: float = np.inf  # no row scores higher, so one whose coin fails even at this score need not be scored
 
 
@@ -77,18 +76,18 @@ def draw_spread(pool: Population, guide: Guide, request: Request) -> Draw:
 def draw_independent(pool: Population, guide: Guide, request: Request) -> Draw:
     """A coin for each row, tossed again until the count is exact."""
     toss = coins(generator(request.seed, request.round))
-    return _draw_by_coins(pool, scorer(pool, guide), guide.width, request, lambda p, u: exact_count(p, toss))
+    return _draw_by_coins(pool, scorer(pool, guide), request, lambda p, u: exact_count(p, toss))
 
 
 def draw_bernoulli(pool: Population, guide: Guide, request: Request) -> Draw:
     """The paper's w = 1{u < p}, whose count is right on average."""
-    return _draw_by_coins(pool, scorer(pool, guide), guide.width, request, operator.gt)
+    return _draw_by_coins(pool, scorer(pool, guide), request, operator.gt)
 
 
 def draw_uniform(pool: Population, request: Request) -> Draw:
     """A simple random sample, in the order drawn."""
     if request.in_money:
-        return _draw_by_coins(pool, lambda block: np.ones(len(block)), 0, request, operator.gt)
+        return _draw_by_coins(pool, lambda block: np.ones(len(block)), request, operator.gt)
     frame, count = pool.size - len(request.taken), int(request.amount)
     ranks = generator(request.seed, request.round).choice(frame, count, replace=False)
     skipped = np.searchsorted(request.taken - np.arange(len(request.taken)), ranks, side="right")
@@ -130,7 +129,7 @@ def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Arra
 
     for attempt in itertools.count(1):
         pays = c * guide.ceiling * worth(pilot.q, pilot.cost).mean() < 0.3
-        blocks, parts = zip(*pool.fold(keep, operator.add, guide.width, screen if pays else None), strict=True)
+        blocks, parts = zip(*pool.fold(keep, operator.add, screen=screen if pays else None), strict=True)
         candidates, scores = blocks[0].join(*blocks[1:]), np.concatenate(parts)
         if c == np.inf or (candidates.cost.sum() if request.in_money else len(candidates)) >= 2 * request.amount:
             break
@@ -141,7 +140,6 @@ def _thin(pool: Population, guide: Guide, request: Request) -> tuple[Block, Arra
 def _draw_by_coins(
     pool: Population,
     score: Callable[[Block], Array],
-    width: int,
     request: Request,
     choose: Callable[[Array, Array], Array],
 ) -> Draw:
@@ -151,7 +149,7 @@ def _draw_by_coins(
         columns = np.array([block.positions, score(block), block.cost, request.uniforms(block)])
         return [columns[:, request.is_open(block)]]
 
-    positions, scores, cost, u = np.hstack(pool.fold(frame_of, operator.add, width))
+    positions, scores, cost, u = np.hstack(pool.fold(frame_of, operator.add))
     p = proportional(scores, request.amount, cost.clip(FREE) if request.in_money else None)
     planned = float(p.sum())
     drawn, p = within_budget(scores, cost, request.amount, u) if request.in_money else (choose(p, u), p)

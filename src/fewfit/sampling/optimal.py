@@ -8,7 +8,6 @@ import numpy as np
 from fewfit.bases.space import Space
 from fewfit.rows import Array, Block, Population, sliced
 from fewfit.sampling.draw import FREE, Draw, Request
-from fewfit.threads import one_blas_thread
 
 CANDIDATES_PER_PICK = 8
 CANDIDATE_CELLS = 200_000  # candidates times terms, however few the picks
@@ -17,7 +16,6 @@ RIDGE = 1e-4  # keeps A invertible until the rows span the model
 SETTLED = 1e-3  # of the variance: a sweep of exchanges that gains less is the last
 
 
-@one_blas_thread()
 def draw_optimal(pool: Population, space: Space, request: Request, known_x: Array) -> Draw:
     """Design among the rows of greatest leverage. Then look over the pool for rows that this design would gain most
     from, and exchange again."""

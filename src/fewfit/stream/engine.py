@@ -18,11 +18,12 @@ from fewfit.errors import FewfitWarning, InputError
 from fewfit.rows import Array
 from fewfit.sampling.randomness import generator, uniforms
 from fewfit.stream.balance import COPIES, WAVES, Halvings, Waves
-from fewfit.stream.layout import Chunk, Layout, unused_columns
+from fewfit.stream.layout import Chunk, Layout
 from fewfit.stream.pacing import Pace, Stage
 from fewfit.stream.summary import NONE_ASKED, Asked, Sampled, extended, joined
 from fewfit.stream.version_space import Shape
 from fewfit.tables.pool import Pool
+from fewfit.tables.survey import unused_columns
 
 BLOCK = 4_096  # rows whose uniforms are made together, and the most in a piece
 SUMMARY = 4_096, 65_536  # the least and the most rows that a review leaves in the summary

@@ -19,10 +19,10 @@ from fewfit.sampling.weights import Round
 from fewfit.stream.anytime import at_each_look
 from fewfit.stream.engine import Engine
 from fewfit.stream.estimator import Estimator, OfWholeStream, StandIns
-from fewfit.stream.layout import unused_columns
 from fewfit.stream.likeness import unlike
 from fewfit.stream.pacing import Budget, Stage
 from fewfit.tables.pool import Pool
+from fewfit.tables.survey import unused_columns
 
 ENDLESS = 10**6  # an endless stream counts as this many times the rows seen
 NEGLIGIBLE = 0.05  # labels' worth of rows, for each input, that may lie beyond the labels' reach and leave a bound
@@ -96,9 +96,14 @@ class StreamFit(Fit):
         return (*super().notes, *filter(None, [unused_columns(self.pool.columns)]))
 
     @cached_property
+    def is_complete(self) -> bool:
+        """The pool is only a summary, so the ledger decides."""
+        return not self.ledger.remaining and not self.ledger.entries.is_pending.any()
+
+    @cached_property
     def needed(self) -> int:
         projection = self.fitted.projection
-        return 0 if self.is_complete else shortfall(self.labelled, projection.space.dimension if projection else 0)[0]
+        return 0 if self.is_complete else shortfall(self.labelled, projection.space.dimension if projection else 0)
 
     @cached_property
     def obstacle(self) -> str:

@@ -1,7 +1,7 @@
 """The columns of a stream, which its first rows fix, and the reading of each chunk into them."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,9 +13,9 @@ from fewfit.errors import InputError, listing
 from fewfit.rows import Array
 from fewfit.tables.catalogue import Roles
 from fewfit.tables.cells import is_iso_date, kind_of, numbers, refuse_extremes
-from fewfit.tables.frames import Table, as_frame, as_series, as_table, as_text, comes_from, names_of
+from fewfit.tables.frames import Table, are_positional, as_frame, as_series, as_table, as_text, comes_from, names_of
 from fewfit.tables.pool import Pool
-from fewfit.tables.survey import FEW_LEVELS, Column
+from fewfit.tables.survey import FEW_LEVELS
 
 _LARGEST_SQUARE = limits.MAGNITUDE**2
 
@@ -112,7 +112,7 @@ class Layout:
         """Rows or a stream without names of their own match by position."""
         if not self.features:
             raise InputError("The rows have no column to learn from.")
-        if any(names == names_of(np.empty((0, len(names)))) for names in (frame.columns, self.names)):
+        if are_positional(frame.columns) or are_positional(self.names):
             if frame.width != len(self.names):
                 raise InputError(f"These rows have {frame.width:,} columns, and the stream's have {len(self.names):,}.")
             frame = frame.rename(dict(zip(frame.columns, self.names, strict=True)))
@@ -159,11 +159,6 @@ class Layout:
         if not self.has_index and (is_fresh or index.equals(pandas.RangeIndex(start, start + count))):
             return None
         return as_series(index, "id")
-
-
-def unused_columns(columns: Sequence[Column]) -> str:
-    unused = [f"{column.name!r} ({column.note})" for column in columns if column.kind == "set aside"]
-    return f"These columns are not used: {listing(unused)}." * bool(unused)
 
 
 def _as_rows(rows: Any, widest: float) -> Any:

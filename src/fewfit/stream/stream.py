@@ -23,6 +23,7 @@ from fewfit.campaign.ledger import Entries, Ledger
 from fewfit.campaign.model_record import model_record, recorded_model
 from fewfit.campaign.store import Store
 from fewfit.errors import InputError
+from fewfit.fitting.model import has_gap
 from fewfit.fitting.resolve import resolve
 from fewfit.presentable import Presentable
 from fewfit.sampling.randomness import generator
@@ -197,7 +198,7 @@ class Stream(Keeper, Presentable):
         is_curve = all(isinstance(basis, Curve) and not isinstance(basis, Spline) for basis in bases)
         seed, rate, gap = (self.steering[name] for name in ("seed", "rate", "tolerance"))
         budget, horizon = (self.steering[name] or math.inf for name in ("budget", "horizon"))
-        is_fixed = hasattr(self.model, "basis") or hasattr(self.model, "bases")
+        is_fixed = has_gap(self.model)
         self._widest = 0 if is_curve else min(budget, limits.DIMENSION) if is_fixed else limits.COLUMNS
         if gap and not is_fixed:
             raise InputError('A tolerance is for the gap, which only a fixed model has. Name one, such as "linear".')

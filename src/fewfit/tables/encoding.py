@@ -12,7 +12,7 @@ from fewfit import limits
 from fewfit.errors import FewfitWarning, InputError, listing
 from fewfit.rows import Array, Inputs
 from fewfit.tables.cells import numbers, refuse_extremes
-from fewfit.tables.frames import Table, as_frame, as_text, names_of
+from fewfit.tables.frames import Table, are_positional, as_frame, as_text, names_of
 from fewfit.tables.survey import Column
 
 EMPTY = "(empty)"
@@ -109,7 +109,7 @@ class Encoding:
         missing = sorted({*needed} - {*given}) if is_frame else needed
         if given == names or not missing:
             return rows
-        if is_frame and _plain_names(len(names)) != names and _plain_names(len(given)) != given:
+        if is_frame and not are_positional(names) and not are_positional(given):
             raise InputError(f"The table lacks the pool's columns {listing(missing)}. It has {listing(given)}.")
         for order in (names, needed):
             if len(given) == len(order):
@@ -143,7 +143,3 @@ def warn_of(remarks: set[str]) -> None:
 
 def levels_of(rows: Table, name: str) -> pl.Series:
     return as_text(as_frame(rows)[name]).replace("", None).fill_null(EMPTY)
-
-
-def _plain_names(count: int) -> list[str]:
-    return names_of(np.empty((0, count)))

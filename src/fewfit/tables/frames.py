@@ -121,6 +121,11 @@ def names_of(table: Table) -> list[str]:
     return table.columns if isinstance(table, pl.DataFrame) else [f"x{index}" for index in range(table.shape[1])]
 
 
+def are_positional(names: list[str]) -> bool:
+    """Whether these are the names that an array's columns get, and so none of the user's."""
+    return names == names_of(np.empty((0, len(names))))
+
+
 def dense(table: Table) -> Array:
     return table if isinstance(table, np.ndarray) else table.toarray()
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from fewfit import limits
-from fewfit.errors import InputError, counted
+from fewfit.errors import InputError, counted, listing
 from fewfit.rows import Array
 from fewfit.tables.cells import Kind, is_iso_date, kind_of, numbers, refuse_extremes
 from fewfit.tables.frames import Table, as_frame, as_text, stack
@@ -65,6 +65,11 @@ def survey(source: Source, names: Sequence[str], categories: Collection[str], sa
         found = _survey_as(source, kinds | hidden, sample)
     columns = [_judged(column, found.sample, source.size, column.name in categories) for column in found.columns]
     return replace(found, columns=columns)
+
+
+def unused_columns(columns: Sequence[Column]) -> str:
+    unused = [f"{column.name!r} ({column.note})" for column in columns if column.kind == "set aside"]
+    return f"These columns are not used: {listing(unused)}." * bool(unused)
 
 
 def _survey_as(source: Source, kinds: dict[str, Kind], sample: Array) -> Survey:
